@@ -1,0 +1,65 @@
+"""Benchmarks ordinal classifiers on simulated and real data.
+
+Names are imported on first use, so that the command line starts without scikit-learn.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ordbench.api import Dataset as Dataset
+    from ordbench.api import Estimates as Estimates
+    from ordbench.api import Generator as Generator
+    from ordbench.api import Method as Method
+    from ordbench.api import Metric as Metric
+    from ordbench.api import Predictions as Predictions
+    from ordbench.api import Sample as Sample
+    from ordbench.api import Truth as Truth
+    from ordbench.estimators.cumulative_binary import CumulativeBinary as CumulativeBinary
+    from ordbench.estimators.cumulative_link import CumulativeLink as CumulativeLink
+    from ordbench.estimators.functions import class_probabilities as class_probabilities
+    from ordbench.estimators.functions import newton_step as newton_step
+    from ordbench.estimators.newton_logistic import NewtonLogistic as NewtonLogistic
+    from ordbench.estimators.one_vs_rest import OneVsRest as OneVsRest
+    from ordbench.estimators.stacked_bias import StackedBias as StackedBias
+    from ordbench.exceptions import CollinearityWarning as CollinearityWarning
+    from ordbench.exceptions import SeparationWarning as SeparationWarning
+    from ordbench.exceptions import Skip as Skip
+    from ordbench.exceptions import UsageError as UsageError
+    from ordbench.harness.scorers import get_scorer as get_scorer
+    from ordbench.hookspecs import hookimpl as hookimpl
+    from ordbench.report.results import Results as Results
+    from ordbench.report.results import read_results as read_results
+    from ordbench.running import run as run
+
+_HOMES = {
+    "api": "Dataset Estimates Generator Method Metric Predictions Sample Truth",
+    "estimators.cumulative_binary": "CumulativeBinary",
+    "estimators.cumulative_link": "CumulativeLink",
+    "estimators.functions": "class_probabilities newton_step",
+    "estimators.newton_logistic": "NewtonLogistic",
+    "estimators.one_vs_rest": "OneVsRest",
+    "estimators.stacked_bias": "StackedBias",
+    "exceptions": "CollinearityWarning SeparationWarning Skip UsageError",
+    "harness.scorers": "get_scorer",
+    "hookspecs": "hookimpl",
+    "report.results": "Results read_results",
+    "running": "run",
+}
+_HOME = {name: module for module, names in _HOMES.items() for name in names.split()}
+
+__version__ = "0.1.0"
+
+if not TYPE_CHECKING:
+    __all__ = sorted(_HOME)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOME:
+        raise AttributeError(f"module 'ordbench' has no attribute {name!r}")
+    value = globals()[name] = getattr(importlib.import_module(f"ordbench.{_HOME[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*_HOME, "__version__"]

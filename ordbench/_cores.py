@@ -1,0 +1,10 @@
+"""How many cores this process may use."""
+
+import os
+
+
+def available_cores() -> int:
+    """Count the cores that the scheduler allows, which may be fewer than there are."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

@@ -1,0 +1,1 @@
+"""Ordinal classifiers on the compiled kernel, with the scikit-learn interface."""

@@ -1,0 +1,171 @@
+"""Decides whether a fit that would not settle has no finite optimum.
+
+A row has a margin from each cutpoint next to its class. The classes are separated
+if some direction of the parameters widens one margin and narrows none (Albert and
+Anderson, 1984). The fit has already pushed along any such direction, so it can
+only widen margins that are now saturated, and must leave the live ones alone.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import optimize, sparse
+
+from ordbench._arrays import Array, Floats
+from ordbench._kernel import kernel
+
+# Margins, below and above a cutpoint, that leave about 1e-5 of probability beyond them.
+SATURATED = {
+    "logit": (11.5, 11.5),
+    "probit": (4.2, 4.2),
+    "cloglog": (2.4, 11.5),
+    "loglog": (11.5, 2.4),
+    "cauchit": (1e4, 1e4),
+}
+FLAT = 1e-12  # an eigenvalue of a unit-diagonal Gram matrix that is rounding error
+ZERO = 1e-6  # its square root: an entry of a null vector that is rounding error
+CHUNK = 1 << 20  # matrix entries worked on at once
+
+
+class Divergence(NamedTuple):
+    slopes: Array  # masks of the parameters with no finite estimate
+    cutpoints: Array
+    columns: list[int]  # the columns to blame
+    complete: bool
+
+
+class _Margins(NamedTuple):
+    row: Array
+    cutpoint: Array
+    sign: Array  # the margin is sign × (cutpoint − score)
+
+    def where(self, mask: Array) -> "_Margins":
+        return _Margins(self.row[mask], self.cutpoint[mask], self.sign[mask])
+
+
+class _Freedom(NamedTuple):
+    """The directions that leave some margins unchanged, on the kernel's scale."""
+
+    slopes: Floats  # p × q
+    cutpoints: Floats  # m × q: how the cutpoints must follow
+    loose: Array  # cutpoints that none of the margins holds
+
+
+def complete(rows: kernel.Rows, target: Sequence[int], newton: kernel.Newton) -> Divergence:
+    """Describe a fit that classifies every row rightly, so that nothing is finite."""
+    coef, cutpoints = newton.estimates()
+    strongest = int(np.argmax(np.abs(coef) * rows.units[1]))
+    used = slice(None) if rows.weights is None else rows.weights > 0
+    values = rows.X[used, strongest] * np.sign(coef[strongest])
+    rank = np.take(target, rows.ranks[used])
+    low, high = np.full((2, len(cutpoints) + 1), [[np.inf], [-np.inf]])
+    np.minimum.at(low, rank, values)
+    np.maximum.at(high, rank, values)
+    columns = [strongest] if (high[:-1] < low[1:]).all() else np.flatnonzero(coef).tolist()
+    return Divergence(np.ones(rows.p, bool), np.ones(len(cutpoints), bool), columns, True)
+
+
+def diagnose(
+    rows: kernel.Rows, target: Sequence[int], newton: kernel.Newton, link: str
+) -> Divergence | None:
+    """Find what diverges, if anything does."""
+    coef, cutpoints = newton.estimates()
+    centre, scale = rows.units
+    margins = _all_margins(rows, target, len(cutpoints))
+    with np.errstate(all="ignore"):  # the fit may have ended on an overflow
+        width = margins.sign * (cutpoints[margins.cutpoint] - (rows.X @ coef)[margins.row])
+    saturated = width > np.where(margins.sign > 0, *SATURATED[link])
+    if not saturated.any() or not np.isfinite(width).all():
+        return None
+    kept = np.setdiff1d(np.arange(rows.p), newton.dropped)
+    free = _freedom(rows, kept, margins.where(~saturated), len(cutpoints))
+    if not free.slopes.size:
+        return None
+
+    effect = _effect(rows, free, margins.where(saturated))
+    # Usually the fit itself, less its finite part, is the direction sought.
+    along = np.linalg.lstsq(free.slopes, coef * scale)[0]
+    guess = np.concatenate([along, (cutpoints - centre @ coef)[free.loose]])
+    moved = np.diff(effect.indptr) > 0
+    widened = moved if (effect @ guess)[moved].min(initial=np.inf) > ZERO else _widest(effect)
+    if not widened.any():
+        return None
+    if (widened != moved).any():
+        saturated[saturated] = widened
+        free = _freedom(rows, kept, margins.where(~saturated), len(cutpoints))
+
+    slopes = free.slopes.any(axis=1)
+    offset = centre / scale
+    drift = np.abs(free.cutpoints + offset @ free.slopes)  # on the caller's scale
+    diverged = (drift > ZERO * (np.abs(offset) @ np.abs(free.slopes) + 1)).any(axis=1)
+    diverged[free.loose] = True
+    return Divergence(slopes, diverged, np.flatnonzero(slopes).tolist(), bool(saturated.all()))
+
+
+def _all_margins(rows: kernel.Rows, target: Sequence[int], m: int) -> _Margins:
+    rank = np.asarray(target, dtype=np.int32)[rows.ranks]
+    used = True if rows.weights is None else rows.weights > 0
+    below, above = np.flatnonzero(used & (rank < m)), np.flatnonzero(used & (rank > 0))
+    return _Margins(
+        np.concatenate([below, above]),
+        np.concatenate([rank[below], rank[above] - 1]),
+        np.repeat(np.array([1, -1], np.int8), [len(below), len(above)]),
+    )
+
+
+def _freedom(rows: kernel.Rows, kept: Array, live: _Margins, m: int) -> _Freedom:
+    # All live rows at a cutpoint must move with it, and so with any one of them.
+    centre, scale = rows.units
+    anchor_row = np.full(m, -1)
+    anchor_row[live.cutpoint] = live.row
+    anchors = rows.X[anchor_row].astype(np.float64)
+    anchors[anchor_row < 0] = centre
+    # A few rows often pin every direction, or all but a few; the rest check those.
+    basis = np.eye(rows.p)[:, kept]
+    step = max(1, len(live.row) // (50 * rows.p + 1000))
+    for some in [live.where(np.arange(0, len(live.row), step))] + [live] * (step > 1):
+        gram, size = np.zeros((basis.shape[1],) * 2), np.zeros(basis.shape[1])
+        for start in range(0, len(some.row) if basis.size else 0, CHUNK // rows.p):
+            part = slice(start, start + CHUNK // rows.p)
+            away = rows.X.take(some.row[part], axis=0) - anchors.take(some.cutpoint[part], axis=0)
+            away /= scale
+            weight = 1 / np.sqrt(1 + np.einsum("ij,ij->i", away, away))[:, None]
+            moved = away @ basis * weight
+            gram += moved.T @ moved
+            size += ((np.abs(away) @ np.abs(basis) * weight) ** 2).sum(axis=0)
+        size = np.sqrt(np.where(size > 0, size, 1))
+        values, vectors = np.linalg.eigh(gram / np.outer(size, size))
+        vectors = np.where(np.abs(vectors) > ZERO, vectors, 0)[:, values < FLAT]
+        basis = _tidy(basis @ (vectors / size[:, None]))
+    return _Freedom(basis, (anchors - centre) / scale @ basis, np.flatnonzero(anchor_row < 0))
+
+
+def _tidy(basis: Floats) -> Floats:
+    basis = basis / np.abs(basis).max(axis=0, initial=0)
+    return np.where(np.abs(basis) > 1e-3 * ZERO, basis, 0)
+
+
+def _effect(rows: kernel.Rows, free: _Freedom, margins: _Margins) -> Any:
+    """Give each margin's change along each free direction, as a sparse matrix."""
+    centre, scale = rows.units
+    moving = np.flatnonzero(free.slopes.any(axis=1))
+    Z = (rows.X[np.ix_(margins.row, moving)] - centre[moving]) / scale[moving]
+    follow = free.cutpoints[margins.cutpoint]
+    change = follow - Z @ free.slopes[moving]
+    change[np.abs(change) <= ZERO * (np.abs(Z) @ np.abs(free.slopes[moving]) + np.abs(follow))] = 0
+    own = sparse.eye_array(len(free.cutpoints), format="csr")[:, free.loose][margins.cutpoint]
+    unit = margins.sign / np.maximum(np.abs(change).max(axis=1), 1)
+    return sparse.csr_array(sparse.diags_array(unit) @ sparse.hstack([change, own]))
+
+
+def _widest(effect: Any) -> Array:
+    """Mark the margins that can widen while none narrows, by linear programming."""
+    n, q = effect.shape
+    result = optimize.linprog(
+        np.concatenate([np.zeros(q), -np.ones(n)]),
+        A_ub=sparse.hstack([-effect, sparse.eye_array(n)]),
+        b_ub=np.zeros(n),
+        bounds=[(None, None)] * q + [(0, 1)] * n,
+    )
+    return result.x[q:] > 0.5 if result.success else np.zeros(n, bool)

@@ -1,0 +1,60 @@
+"""One logistic model on stacked copies of the rows."""
+
+from typing import Any
+
+from ordbench._arrays import Floats
+from ordbench._kernel import kernel
+from ordbench.estimators.base import ParallelSlopes
+from ordbench.estimators.solver import solve
+
+
+class StackedBias(ParallelSlopes):
+    """One logistic model for all the questions "is y > k?", with a bias for each k.
+
+    The biases are the cutpoints. The stacked matrix is never built. Standard errors
+    are sandwich errors clustered by row, and `loglik_` is that of the stacked rows,
+    so it cannot be compared with another model's.
+
+    Parameters
+    ----------
+    penalize_cutpoints : bool
+        Let `alpha` shrink the cutpoints too, which makes the fit depend on the
+        columns' offsets.
+    alpha, tol, max_iter, order, decision, standard_errors
+        As in `CumulativeLink`, whose attributes it shares.
+
+    Examples
+    --------
+    >>> from ordbench import StackedBias
+    >>> model = StackedBias().fit([[1], [2], [3], [4], [5], [6], [7]], [1, 2, 1, 2, 3, 2, 3])
+    >>> model.predict([[0], [4], [9]])
+    array([1, 2, 3])
+    """
+
+    def __init__(
+        self,
+        *,
+        alpha: float = 0.0,
+        penalize_cutpoints: bool = False,
+        tol: float = 1e-8,
+        max_iter: int = 100,
+        order: Any = None,
+        decision: str = "mode",
+        standard_errors: bool = True,
+    ) -> None:
+        self.alpha = alpha
+        self.penalize_cutpoints = penalize_cutpoints
+        self.tol = tol
+        self.max_iter = max_iter
+        self.order = order
+        self.decision = decision
+        self.standard_errors = standard_errors
+
+    def _fit_rows(self, rows: kernel.Rows) -> None:
+        settings = self._settings(stacked=True, penalize_cutpoints=self.penalize_cutpoints)
+        solution = solve(rows, range(rows.n_classes), settings)
+        self._keep(solution)
+        self._conclude([solution])
+
+    def _by_rank(self, X: Any) -> Floats:
+        return self._probabilities(self._new_rows(X), self.coef_, self.cutpoints_, "logit")

@@ -1,0 +1,60 @@
+"""Other starting points, for likelihoods in which zero slopes may not be enough."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ordbench._arrays import Array, Floats
+from ordbench._kernel import kernel
+
+Start = tuple[Floats, Floats]
+
+QUANTILE_ROWS = 5_000  # enough rows to place a quantile
+AXIS_BUDGET = 5e6  # rows × p × (p + 20) up to which each column gets starts of its own
+
+
+def without_outliers(rows: kernel.Rows, target: Sequence[int], link: str) -> Start:
+    """Fit roughly, with rows that lie far out in any column all but ignored."""
+    centre, spread = _bulk(rows)
+    distance = np.full(len(rows.X), 2.0)
+    for j in range(rows.p):
+        np.maximum(distance, np.abs(rows.X[:, j] - centre[j]) / spread[j], out=distance)
+    weights = _weights(rows) * np.maximum((2 / distance) ** 4, 1e-280)
+    newton = kernel.Newton(kernel.Rows(rows.X, rows.ranks, rows.n_classes, weights), target, link)
+    newton.fit(1e-4, 12, None, True)
+    return newton.estimates()
+
+
+def for_cauchit(rows: kernel.Rows, target: Sequence[int]) -> list[Start]:
+    """Give starts near the maxima at which Cauchy tails write off a few rows.
+
+    They use no random numbers, so that fits repeat exactly.
+    """
+    coef, cutpoints = without_outliers(rows, target, "logit")
+    found = [(coef, cutpoints), (4 * coef, 4 * cutpoints)]
+    if rows.n * rows.p * (rows.p + 20) <= AXIS_BUDGET:
+        weights = _weights(rows)
+        shares = np.bincount(np.take(target, rows.ranks), weights).cumsum()[:-1] / weights.sum()
+        level = np.log(shares / (1 - shares))
+        axes = np.diag(4 / _bulk(rows)[1])
+        for slopes in (-coef, *axes, *-axes):
+            found.append((slopes, _quantiles(rows.X @ slopes, shares, weights) + level))
+    return found
+
+
+def _weights(rows: kernel.Rows) -> Floats:
+    return np.ones(len(rows.X)) if rows.weights is None else rows.weights
+
+
+def _quantiles(values: Array, shares: Array, weights: Floats) -> Floats:
+    return np.quantile(values, shares, axis=0, weights=weights, method="inverted_cdf")
+
+
+def _bulk(rows: kernel.Rows) -> tuple[Floats, Floats]:
+    """Give each column's median, and its spread in about standard deviations."""
+    weights = _weights(rows)
+    some = np.flatnonzero(weights)[:: max(1, rows.n // QUANTILE_ROWS)]
+    X = rows.X[some].astype(np.float64)
+    low, centre, high = _quantiles(X, np.array([0.1601, 0.5001, 0.8399]), weights[some])
+    spread = np.where(high > low, (high - low) / 2, np.ptp(X, axis=0))
+    return centre, np.where(spread > 0, spread, rows.units[1])

@@ -1,0 +1,285 @@
+# The caller's matrix as the passes read it: in blocks of centred, scaled columns,
+# with the rows of each class side by side. Large matrices are never copied.
+
+from cython cimport floating
+from libc.stdint cimport int32_t, uint16_t
+
+
+cdef extern from "platform.h" nogil:
+    void prefetch "ordbench_prefetch"(const void* address)
+
+
+cdef enum:
+    CACHE_BYTES = 4 << 20  # blocks are kept between passes up to this size
+    WINDOW = 4096  # rows are sorted by class within windows that fit the cache
+    PROBES = 15  # rows from which a column's centre and scale are taken
+    AHEAD = 32  # how many rows early a row is requested from memory
+
+
+cdef struct Matrix:
+    const char* data
+    Py_ssize_t n, p, row_step, column_step
+    bint single
+
+
+# Neighbouring rows of one class, within a block.
+cdef struct Run:
+    int32_t length
+    int32_t label
+
+
+cdef Matrix view_matrix(X) except *:
+    cdef const double[:, :] x
+    cdef const float[:, :] single
+    if X.itemsize == 4:
+        single = X
+        return Matrix(
+            <const char*> &single[0, 0], single.shape[0], single.shape[1],
+            single.strides[0], single.strides[1], True,
+        )
+    x = X
+    return Matrix(
+        <const char*> &x[0, 0], x.shape[0], x.shape[1], x.strides[0], x.strides[1], False
+    )
+
+
+cdef inline double element(const Matrix* x, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
+    cdef const char* address = x.data + i * x.row_step + j * x.column_step
+    return (<const float*> address)[0] if x.single else (<const double*> address)[0]
+
+
+cdef inline void gather_as(
+    const floating* data, const Matrix* x, const int32_t* index, Py_ssize_t n,
+    const double* centre, const double* shrink, Out out,
+) noexcept nogil:
+    cdef const floating* row[LANES]
+    cdef const char* coming
+    cdef Py_ssize_t i, j, group, lane
+    cdef Py_ssize_t step = x.column_step // <Py_ssize_t> sizeof(floating)
+    for group in range(padded(n) // LANES):
+        i = group * LANES
+        for lane in range(LANES):
+            row[lane] = <const floating*> (<const char*> data + index[i + lane] * x.row_step)
+            coming = <const char*> data + index[i + lane + AHEAD] * x.row_step
+            prefetch(coming)
+            prefetch(coming + 64)
+            prefetch(coming + (x.p - 1) * x.column_step)
+        for j in range(x.p):
+            for lane in range(LANES):
+                out[j * STRIDE + i + lane] = (row[lane][j * step] - centre[j]) * shrink[j]
+
+
+cdef void gather(
+    const Matrix* x, const int32_t* index, Py_ssize_t n,
+    const double* centre, const double* shrink, Out out,
+) noexcept nogil:
+    """Copy n rows into a block. `index` holds valid rows for LANES + AHEAD more."""
+    if x.single:
+        gather_as(<const float*> x.data, x, index, n, centre, shrink, out)
+    else:
+        gather_as(<const double*> x.data, x, index, n, centre, shrink, out)
+
+
+cdef double middle(double* values, Py_ssize_t n) noexcept nogil:
+    """Sort a few values, and return the middle one."""
+    cdef Py_ssize_t i, j
+    for i in range(1, n):
+        for j in range(i, 0, -1):
+            values[j - 1], values[j] = (
+                min(values[j - 1], values[j]), max(values[j - 1], values[j])
+            )
+    return values[n // 2]
+
+
+@cython.final
+cdef class Rows(Arena):
+    """Every `stride`-th row of each class, leaving out rows of weight zero.
+
+    Finite values, ranks below `n_classes` and matching lengths are the caller's
+    to ensure. One Rows serves any number of fits, one at a time.
+    """
+
+    cdef readonly object X, ranks, weights
+    cdef readonly Py_ssize_t n, p, n_classes
+    cdef Matrix x
+    cdef const double* weight
+    cdef double* class_weight
+    cdef double total_weight, least_weight
+    cdef Py_ssize_t n_blocks, smallest_class
+    cdef int32_t* order
+    cdef Run* runs
+    cdef Py_ssize_t* first_run
+    cdef double* centre
+    cdef double* shrink  # 1 / scale
+    cdef char* constant
+    cdef char* aliased  # NULL until a fit has had reason to look
+    cdef double* cache
+    cdef Rows sample
+
+    def __init__(self, X, ranks, Py_ssize_t n_classes, weights=None, Rows whole=None,
+                 Py_ssize_t stride=1):
+        cdef const uint16_t[::1] rank = ranks
+        cdef const double[::1] weight
+        self.X, self.ranks, self.weights = X, ranks, weights
+        self.x = view_matrix(X)
+        self.p, self.n_classes = self.x.p, n_classes
+        if weights is not None:
+            weight = weights
+            self.weight = &weight[0]
+        self.sort_by_class(&rank[0], stride)
+        if whole is None:
+            self.measure_columns()
+            self.draw_sample()
+        else:
+            self.centre, self.shrink = whole.centre, whole.shrink
+        self.fill_cache()
+
+    @property
+    def units(self):
+        """Each column's centre and scale."""
+        return to_array(self.centre, self.p), 1 / to_array(self.shrink, self.p)
+
+    cdef int sort_by_class(self, const uint16_t* rank, Py_ssize_t stride) except -1:
+        cdef Py_ssize_t K = self.n_classes, rows = self.x.n
+        cdef Py_ssize_t window = max(<Py_ssize_t> WINDOW, 128 * K) * stride
+        cdef Py_ssize_t i, k, part, start, skipped, count, length, place = 0, n_runs = 0
+        cdef Py_ssize_t most = rows // stride + K
+        cdef Arena scratch = Arena()
+        cdef Py_ssize_t* ends = <Py_ssize_t*> scratch.reserve(K * sizeof(Py_ssize_t))
+        cdef Py_ssize_t* seen = <Py_ssize_t*> scratch.zeroed(K * sizeof(Py_ssize_t))
+        cdef int32_t* ordered = <int32_t*> scratch.reserve(min(window, rows) * 4)
+        self.order = <int32_t*> self.reserve((most + LANES + AHEAD) * 4)
+        self.first_run = <Py_ssize_t*> self.reserve((most // BLOCK + 2) * sizeof(Py_ssize_t))
+        self.runs = <Run*> self.reserve(
+            (most // BLOCK + 1 + (rows // window + 1) * K) * sizeof(Run)
+        )
+        self.class_weight = self.doubles(K)
+        self.least_weight = 1  # at most, so that whole weights act as repeated rows
+        for part in range((rows + window - 1) // window):
+            self.sort_window(rank, part * window, min((part + 1) * window, rows), ends, ordered)
+            for k in range(K):
+                start = ends[k - 1] if k else 0
+                skipped = (stride - seen[k] % stride) % stride
+                count = (ends[k] - start - skipped + stride - 1) // stride
+                for i in range(count):
+                    self.order[place + i] = ordered[start + skipped + i * stride]
+                seen[k] += ends[k] - start
+                self.weigh(k, self.order + place, count)
+                while count > 0:
+                    if place % BLOCK == 0:
+                        self.first_run[place // BLOCK] = n_runs
+                    length = min(count, BLOCK - place % BLOCK)
+                    self.runs[n_runs] = Run(length, k)
+                    n_runs += 1
+                    place += length
+                    count -= length
+        self.n = self.smallest_class = place
+        self.n_blocks = (place + BLOCK - 1) // BLOCK
+        self.first_run[self.n_blocks] = n_runs
+        self.total_weight = total(self.class_weight, K)
+        for i in range(LANES + AHEAD):
+            self.order[place + i] = self.order[0]
+        for k in range(K):
+            self.smallest_class = min(self.smallest_class, seen[k])
+        return 0
+
+    cdef void sort_window(
+        self, const uint16_t* rank, Py_ssize_t start, Py_ssize_t stop,
+        Py_ssize_t* ends, int32_t* out,
+    ) noexcept nogil:
+        """A counting sort, which leaves in `ends` where each class stops."""
+        cdef const double* weight = self.weight
+        cdef Py_ssize_t i, k, place = 0
+        memset(ends, 0, self.n_classes * sizeof(Py_ssize_t))
+        for i in range(start, stop):
+            if weight == NULL or weight[i] > 0:
+                ends[rank[i]] += 1
+        for k in range(self.n_classes):
+            ends[k], place = place, place + ends[k]
+        for i in range(start, stop):
+            if weight == NULL or weight[i] > 0:
+                out[ends[rank[i]]] = i
+                ends[rank[i]] += 1
+
+    cdef void weigh(self, Py_ssize_t k, const int32_t* index, Py_ssize_t n) noexcept nogil:
+        cdef Py_ssize_t i
+        cdef double weight = 0, least = self.least_weight
+        if self.weight == NULL:
+            weight = n
+        else:
+            for i in range(n):
+                weight += self.weight[index[i]]
+                least = min(least, self.weight[index[i]])
+        self.class_weight[k] += weight
+        self.least_weight = least
+
+    cdef int measure_columns(self) except -1:
+        # Medians of a few rows cost no pass over the data, and one wild value
+        # cannot drag them, as it would a mean. Newton's steps do not depend on
+        # them: they only keep rounding small and give tolerances a unit.
+        cdef double values[PROBES]
+        cdef double distances[PROBES]
+        cdef Py_ssize_t i, j, n_away, n = min(<Py_ssize_t> PROBES, self.n)
+        cdef double scale
+        self.centre, self.shrink = self.doubles(self.p), self.doubles(self.p)
+        self.constant = <char*> self.zeroed(self.p)
+        for j in range(self.p):
+            for i in range(n):
+                values[i] = element(&self.x, self.order[(2 * i + 1) * self.n // (2 * n)], j)
+            self.centre[j] = middle(values, n)
+            n_away = 0
+            for i in range(n):
+                distances[n_away] = self.distance(values[i], j)
+                n_away += distances[n_away] > 0
+            scale = middle(distances, n_away) if n_away else self.any_distance(j)
+            self.constant[j] = scale == 0
+            self.shrink[j] = 1 / scale if scale else 1
+        return 0
+
+    cdef inline double distance(self, double value, Py_ssize_t j) noexcept nogil:
+        """From the centre; 0 where only rounding, as in 0.1 + 0.2 - 0.3, parts them."""
+        cdef double away = fabs(value - self.centre[j])
+        return away if away > 4.5e-16 * fabs(value) + 1e-300 else 0
+
+    cdef double any_distance(self, Py_ssize_t j) noexcept nogil:
+        """Search a nearly constant column for another value, in long strides first."""
+        cdef Py_ssize_t i, step = 1021
+        cdef double away
+        while step:
+            for i in range(self.n // step):
+                away = self.distance(element(&self.x, self.order[i * step], j), j)
+                if away:
+                    return away
+            step //= 1021
+        return 0
+
+    cdef int draw_sample(self) except -1:
+        """Keep a sample to start from, if one is both small and big enough."""
+        cdef Py_ssize_t stride = min(
+            32, self.n // (600 + 25 * self.p), self.smallest_class // 8
+        )
+        if stride >= 4:
+            self.sample = Rows(self.X, self.ranks, self.n_classes, self.weights, self, stride)
+        return 0
+
+    cdef int fill_cache(self) except -1:
+        cdef Py_ssize_t block, size = self.p * STRIDE
+        cdef double* cache
+        if self.n_blocks * size * sizeof(double) <= CACHE_BYTES:
+            cache = <double*> self.reserve(self.n_blocks * size * sizeof(double))
+            for block in range(self.n_blocks):
+                self.columns(block, cache + block * size)
+            self.cache = cache
+        return 0
+
+    cdef inline Py_ssize_t length(self, Py_ssize_t block) noexcept nogil:
+        return min(<Py_ssize_t> BLOCK, self.n - block * BLOCK)
+
+    cdef const double* columns(self, Py_ssize_t block, double* scratch) noexcept nogil:
+        if self.cache != NULL:
+            return self.cache + block * self.p * STRIDE
+        gather(
+            &self.x, self.order + block * BLOCK, self.length(block),
+            self.centre, self.shrink, scratch,
+        )
+        return scratch

@@ -1,0 +1,82 @@
+"""Data, and answers computed without ordbench."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import optimize, stats
+
+ROOT = Path(__file__).parents[1]
+REFERENCE = ROOT / "tests" / "reference"
+NOISE = {
+    "logit": stats.logistic,
+    "probit": stats.norm,
+    "cloglog": stats.gumbel_l,
+    "loglog": stats.gumbel_r,
+    "cauchit": stats.cauchy,
+}
+
+
+def read_case(path):
+    frame = pd.read_csv(path)
+    y = frame.pop("y").to_numpy()
+    weights = frame.pop("weight").to_numpy() if "weight" in frame else None
+    return frame, y, weights
+
+
+def reference_fits(name):
+    for folder in (REFERENCE / "fits", ROOT.parent / "shared" / "reference" / "fits"):
+        if (folder / f"{name}.csv").exists():
+            fits = json.loads((folder / f"{name}.json").read_text())["fits"]
+            return *read_case(folder / f"{name}.csv"), fits
+    return pytest.skip(f"{name} is GPL data, read from ../shared, which is absent")
+
+
+def draw(seed, n=300, p=3, classes=4, link="logit", strength=1.0):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n, p)) + 0.5 * rng.normal(size=(n, 1))
+    coef = strength * rng.choice([-1, 1], p) * rng.uniform(0.5, 1.5, p) / np.sqrt(p)
+    latent = X @ coef + NOISE[link].rvs(size=n, random_state=rng)
+    return X, np.searchsorted(np.quantile(latent, np.arange(1, classes) / classes), latent)
+
+
+def loglik(X, y, coef, cutpoints, link="logit", weights=1):
+    edges = np.concatenate([[-np.inf], cutpoints, [np.inf]])
+    high, low = edges[y + 1] - X @ coef, edges[y] - X @ coef
+    noise = NOISE[link]
+    with np.errstate(all="ignore"):
+        p = np.where(low > 0, noise.sf(low) - noise.sf(high), noise.cdf(high) - noise.cdf(low))
+        return np.sum(weights * np.log(p))
+
+
+def diverging_columns(X, y):
+    """Columns that move along some separating direction, by one linear programme each."""
+    m = y.max()
+    own = np.eye(m)
+    margins = np.vstack(
+        [np.hstack([-X[y < m], own[y[y < m]]]), np.hstack([X[y > 0], -own[y[y > 0] - 1]])]
+    )
+    zeros, unit = np.zeros(len(margins)), np.eye(X.shape[1] + m)
+
+    def reaches(cost):
+        return optimize.linprog(cost, -margins, zeros, bounds=(-1, 1)).fun < -1e-7
+
+    return [j for j in range(X.shape[1]) if reaches(unit[j]) or reaches(-unit[j])]
+
+
+def assert_fit(model, fit, rtol=1e-7, atol=1e-9, columns=slice(None)):
+    for name in ("coef", "coef_se", "cutpoints", "cutpoints_se", "intercept", "intercept_se"):
+        if name in fit:
+            found = getattr(model, f"{name}_")
+            found = found[columns] if name.startswith("coef") else found
+            expected = np.array(fit[name], dtype=float)
+            np.testing.assert_allclose(found, expected, rtol=rtol, atol=atol, err_msg=name)
+    if "loglik" in fit:
+        assert model.loglik_ == pytest.approx(fit["loglik"], rel=1e-10)
+
+
+def as_fit(model):
+    names = ("coef", "coef_se", "cutpoints", "cutpoints_se", "intercept", "intercept_se", "loglik")
+    return {name: getattr(model, f"{name}_") for name in names if hasattr(model, f"{name}_")}
