@@ -1,0 +1,1 @@
+"""The built-in plugins. They use nothing of ordbench that a third party cannot."""

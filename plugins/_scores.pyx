@@ -131,7 +131,9 @@ cdef double correlation(double product, double truth, double prediction) noexcep
     return product / sqrt(truth * prediction) if prediction else 0
 
 
-def ranked_probability_score(const int64_t[::1] y, const double[:, ::1] probabilities):
+def ranked_probability_score(
+    const int64_t[::1] y, const double[:, ::1] probabilities not None
+):
     cdef Py_ssize_t i, k
     cdef double cumulative, result = 0
     for i in range(y.shape[0]):
@@ -142,7 +144,7 @@ def ranked_probability_score(const int64_t[::1] y, const double[:, ::1] probabil
     return result / y.shape[0]
 
 
-def log_loss(const int64_t[::1] y, const double[:, ::1] probabilities):
+def log_loss(const int64_t[::1] y, const double[:, ::1] probabilities not None):
     cdef Py_ssize_t i
     cdef double product = 1, result = 0
     for i in range(y.shape[0]):
@@ -153,7 +155,9 @@ def log_loss(const int64_t[::1] y, const double[:, ::1] probabilities):
     return (result - log(product)) / y.shape[0]
 
 
-def total_variation(const double[:, ::1] first, const double[:, ::1] second):
+def total_variation(
+    const double[:, ::1] first not None, const double[:, ::1] second not None
+):
     cdef Py_ssize_t i, k
     cdef double result = 0
     for i in range(first.shape[0]):

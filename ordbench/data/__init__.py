@@ -1,0 +1,1 @@
+"""Users' tables: reading them, understanding their columns, splitting and encoding."""

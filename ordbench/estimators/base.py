@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ordbench._arrays import Array, Floats
 from ordbench._kernel import kernel
+from ordbench.api import Estimates
 from ordbench.estimators.inputs import check_features, check_weights, require_finite
 from ordbench.estimators.labels import encode_labels
 from ordbench.estimators.solver import Settings, Solution
@@ -42,8 +43,9 @@ RULES: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "threshold": ("a probability", lambda value: _real(value) and 0 <= value <= 1),
     "estimator": (
         "None or a classifier with predict_proba",
-        lambda value: value is None
-        or (hasattr(value, "predict_proba") and not isinstance(value, type)),
+        lambda value: (
+            value is None or (hasattr(value, "predict_proba") and not isinstance(value, type))
+        ),
     ),
     "standard_errors": _SWITCH,
     "penalize_cutpoints": _SWITCH,
@@ -207,6 +209,11 @@ def worst_status(statuses: Sequence[str]) -> str:
     return "separated" if "separated" in statuses else "ok"
 
 
+def estimates_of(model: Any) -> Estimates:
+    link = getattr(model, "link", "logit")
+    return Estimates(model.coef_, model.cutpoints_, link, model.coef_se_, model.cutpoints_se_)
+
+
 class ParallelSlopes(OrdinalClassifier):
     """A model with one set of slopes and increasing cutpoints."""
 
@@ -218,6 +225,10 @@ class ParallelSlopes(OrdinalClassifier):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.poor_score = True  # on the checks' blobs, which have no order
         return tags
+
+    def estimates(self) -> Estimates:
+        """Give the parameters in the form that the harness compares with the truth."""
+        return estimates_of(self)
 
     def _keep(self, solution: Solution) -> None:
         self.coef_, self.cutpoints_, self.coef_se_, self.cutpoints_se_ = solution[:4]

@@ -7,6 +7,8 @@ import pandas as pd
 
 from ordbench._arrays import Floats
 from ordbench._kernel import kernel
+from ordbench.api import Estimates
+from ordbench.estimators.base import estimates_of
 from ordbench.estimators.functions import class_probabilities
 from ordbench.estimators.reduction import BinaryReduction
 
@@ -67,6 +69,10 @@ class CumulativeBinary(BinaryReduction):
         """Give each cutpoint's own latent score, X @ coef_.T."""
         self._require_kernel()
         return self._latent(X)
+
+    def estimates(self) -> Estimates | None:
+        """Give the parameters in the form that the harness compares with the truth."""
+        return None if "estimators_" in vars(self) else estimates_of(self)
 
     def _questions(self) -> Iterable[list[int]]:
         n_classes = len(self.order_)

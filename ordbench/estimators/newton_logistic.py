@@ -7,6 +7,7 @@ import pandas as pd
 
 from ordbench._arrays import Array, Floats
 from ordbench._kernel import kernel
+from ordbench.api import Estimates
 from ordbench.estimators.base import OrdinalClassifier
 from ordbench.estimators.solver import solve
 
@@ -61,6 +62,11 @@ class NewtonLogistic(OrdinalClassifier):
     def predict_latent(self, X: Any) -> Floats:
         """Give the latent score X @ coef_, which is cut at minus `intercept_`."""
         return self._latent(X)
+
+    def estimates(self) -> Estimates:
+        """Give the parameters in the form that the harness compares with the truth."""
+        cutpoints, cutpoints_se = [-self.intercept_], [self.intercept_se_]
+        return Estimates(self.coef_, cutpoints, "logit", self.coef_se_, cutpoints_se)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

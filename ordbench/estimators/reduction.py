@@ -72,7 +72,9 @@ class BinaryReduction(OrdinalClassifier):
         """For each binary model, every rank's answer: 1 for yes, 0 for no."""
         raise NotImplementedError
 
-    def _solve(self, rows: kernel.Rows, settings: Settings) -> tuple[list[Solution], Floats, Floats]:
+    def _solve(
+        self, rows: kernel.Rows, settings: Settings
+    ) -> tuple[list[Solution], Floats, Floats]:
         """Set the slopes, and return the solutions, their cutpoints and those errors."""
         solutions = [solve(rows, answers, settings) for answers in self._questions()]
         self.coef_ = np.array([solution.coef for solution in solutions])

@@ -1,0 +1,1 @@
+"""Runs a study: settings, then fits in supervised workers, then the store."""

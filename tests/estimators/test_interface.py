@@ -176,7 +176,9 @@ def test_probabilities_are_accurate_in_both_tails(link):
 def test_decisions():
     median = CumulativeLink(decision="median").fit(X, y)
     assert (median.predict(X) == np.digitize(median.predict_latent(X), median.cutpoints_)).all()
-    assert (median.set_params(decision="mode").predict(X) == median.predict_proba(X).argmax(1)).all()
+    assert (
+        median.set_params(decision="mode").predict(X) == median.predict_proba(X).argmax(1)
+    ).all()
     wary = NewtonLogistic(threshold=0.8).fit(X, y > 0)
     assert (wary.predict(X) == (expit(wary.intercept_ + X @ wary.coef_) >= 0.8)).all()
 

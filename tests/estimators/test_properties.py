@@ -109,7 +109,9 @@ def test_every_instruction_set_agrees_with_the_baseline(data, link, stacked):
         assert newton.fit(1e-8, 100) == "converged"
         coef, cutpoints = newton.estimates()
         probabilities = build.predict(X, coef[None], cutpoints, link)
-        results.append([*coef, *cutpoints, *np.hstack(newton.standard_errors()), *probabilities[-1]])
+        results.append(
+            [*coef, *cutpoints, *np.hstack(newton.standard_errors()), *probabilities[-1]]
+        )
     for result in results[1:]:
         np.testing.assert_allclose(result, results[0], rtol=1e-9, atol=1e-11)
 

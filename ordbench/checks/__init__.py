@@ -1,0 +1,1 @@
+"""The contract checks. Each returns whether it applied, and raises if it fails."""

@@ -1,0 +1,103 @@
+"""Checks on generators and data sets."""
+
+from typing import Any
+
+import numpy as np
+
+from ordbench._arrays import Floats
+from ordbench.api import Dataset, Generator, Sample
+from ordbench.checks.methods import NOISE
+from ordbench.estimators.cumulative_link import CumulativeLink
+from ordbench.harness.replicate import InvalidOutput, draw
+from ordbench.harness.specs import Spec
+from ordbench.harness.tables import dataset_source
+
+Params = dict[str, Any]
+
+LARGE = 20_000
+MOST_Z = 5.5  # a sound generator exceeds it about once in ten million comparisons
+
+
+def shapes(generator: Generator, params: Params) -> bool:
+    small, large = (draw(generator, params, n, n, 0) for n in (50, 500))
+    if (small.X.shape[1], small.n_classes) != (large.X.shape[1], large.n_classes):
+        raise InvalidOutput("the number of features or classes depends on n")
+    return True
+
+
+def determinism(generator: Generator, params: Params) -> bool:
+    def content(seed: int) -> bytes:
+        sample = generator.sample(300, np.random.default_rng(seed), **params)
+        return np.asarray(sample.X, float).tobytes() + np.asarray(sample.y, float).tobytes()
+
+    if content(0) != content(0):
+        raise InvalidOutput("the same rng gave different rows; draw everything from rng")
+    if content(0) == content(1):
+        raise InvalidOutput("different rngs gave the same rows; draw everything from rng")
+    return True
+
+
+def exchangeable_rows(generator: Generator, params: Params) -> bool:
+    y = draw(generator, params, 2_000, 0, 0).y
+    if np.ptp(y) and abs(np.corrcoef(y, np.arange(len(y)))[0, 1]) * np.sqrt(len(y)) > MOST_Z:
+        raise InvalidOutput("the rows come in order of class, but the last ones are the test rows")
+    return True
+
+
+def probabilities(generator: Generator, params: Params) -> bool:
+    sample = draw(generator, params, LARGE, 0, 0)
+    if sample.probabilities is not None:
+        _require_calibrated(sample, sample.probabilities.cumsum(axis=1)[:, :-1], "probabilities")
+    return sample.probabilities is not None
+
+
+def truth(generator: Generator, params: Params) -> bool:
+    sample = draw(generator, params, LARGE, 0, 0)
+    if sample.truth is None:
+        return False
+    coef, cutpoints, link = sample.truth.coef, sample.truth.cutpoints, sample.truth.link
+    scores = sample.X @ coef.T
+    if link is not None and cutpoints is not None:
+        _require_calibrated(sample, NOISE[link].cdf(cutpoints - scores), "truth")
+        return True
+    fitted = sample.X @ CumulativeLink(link or "logit", alpha=1e-3).fit(sample.X, sample.y).coef_
+    if not np.corrcoef(fitted, scores.mean(axis=1))[0, 1] > 0.95:
+        raise InvalidOutput("the classes do not rise along truth.coef")
+    if link is not None and abs(np.log(fitted.std() / scores.mean(axis=1).std())) > 0.15:
+        raise InvalidOutput(f"truth.coef is not on the standard scale of the {link} link")
+    if cutpoints is not None:  # near a cutpoint, rows should fall on both sides of it
+        distance = np.abs(cutpoints - scores)
+        near = distance <= np.minimum(np.quantile(distance, 0.03, axis=0), 0.2 * scores.std())
+        below = (near & (sample.y[:, None] <= np.arange(len(cutpoints)))).sum(axis=0)
+        count = near.sum(axis=0)
+        if ((count > 100) & (np.abs(below - count / 2) > 0.3 * count)).any():
+            raise InvalidOutput("the classes do not change at truth.cutpoints")
+    return True
+
+
+def _require_calibrated(sample: Sample, cumulative: Floats, what: str) -> None:
+    """Test that the residuals of y <= k are unrelated to the features and to the claim."""
+    residuals = (sample.y[:, None] <= np.arange(sample.n_classes - 1)) - cumulative
+    variances = np.abs(cumulative * (1 - cumulative))
+    X = np.sign(sample.X - np.median(sample.X, axis=0))
+    sums = [
+        X.T @ residuals,
+        residuals.sum(axis=0),
+        (np.sign(cumulative - 0.5) * residuals).sum(axis=0),
+    ]
+    worst = (np.abs(np.vstack(sums)) / np.sqrt(variances.sum(axis=0) + 1)).max()
+    if not worst < MOST_Z:
+        raise InvalidOutput(
+            f"the classes drawn disagree with its {what}, by {worst:.0f} standard errors"
+        )
+
+
+def loading(dataset: Dataset, params: Params) -> bool:
+    tables = [dataset_source(dataset, Spec(dataset.name, params)).table for _ in range(2)]
+    if len({table and table.digest() for table in tables}) > 1:
+        raise InvalidOutput("two loads gave different rows")
+    return True
+
+
+GENERATOR_CHECKS = (shapes, determinism, exchangeable_rows, probabilities, truth)
+DATASET_CHECKS = (loading,)

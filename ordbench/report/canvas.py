@@ -1,0 +1,98 @@
+"""The look that all figures share: colours, panels and legends."""
+
+import contextlib
+import math
+import textwrap
+import warnings
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from ordbench.text import printable
+
+# Okabe and Ito's palette, then Paul Tol's; both are made for colour-blind readers.
+# No set of twenty stays distinct for everyone, so the markers differ too.
+COLOURS = (
+    *("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#332288", "#888888"),
+    *("#882255", "#999933", "#44AA99", "#AA4499", "#117733", "#CC6677", "#663333", "#DDCC77"),
+    *("#225555", "#6699CC", "#666633", "#EE99AA"),
+)
+MARKERS = "os^Dv<>PXph"
+WIDTH = 9.6  # inches
+LINE = 0.19  # inches for a line of text
+STYLE: Any = {
+    "font.size": 9,
+    "axes.titlesize": 9.5,
+    "axes.titley": 1.0,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": "#e8e8e8",
+    "lines.linewidth": 1.2,
+    "lines.markersize": 4.5,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "ordbench",
+    "pdf.fonttype": 42,
+    "text.parse_math": False,
+    "text.usetex": False,
+}
+
+
+@contextlib.contextmanager
+def styled() -> Iterator[None]:
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+def looks(methods: Iterable[str]) -> dict[str, dict[str, Any]]:
+    return {
+        method: {"color": COLOURS[i % len(COLOURS)], "marker": MARKERS[i % len(MARKERS)]}
+        for i, method in enumerate(methods)
+    }
+
+
+def short(text: str, width: int = 44) -> str:
+    """Cut the middle out of a long name, since grids differ at the end."""
+    text = printable(text)
+    return text if len(text) <= width else f"{text[: width // 2]}…{text[1 - width // 2 :]}"
+
+
+def wrapped(text: str, width: int) -> str:
+    return textwrap.fill(short(text, 2 * width - 2), width, break_on_hyphens=False)
+
+
+def panels(
+    count: int,
+    legend: dict[str, dict[str, Any]],
+    height: float = 2.0,
+    left: float = 0.75,
+    columns: int = 3,
+    gap: float = 0.8,
+) -> tuple[Figure, list[Any]]:
+    """Lay out panels below a legend. Fixed margins draw twice as fast as a layout engine."""
+    columns = min(count, 2 if count == 4 else columns)
+    rows = math.ceil(count / columns)
+    longest = max((len(short(name)) for name in legend), default=1)
+    across = max(1, min(len(legend), int((WIDTH - 0.4) / (0.07 * longest + 0.6))))
+    top = LINE * math.ceil(len(legend) / across) + 0.1
+    total = top + rows * (height + 0.95)
+    figure = Figure(figsize=(WIDTH, total))
+    width = min((WIDTH - left - 0.25 - gap * (columns - 1)) / columns, 6.5)
+    axes = []
+    for i in range(count):
+        row, column = divmod(i, columns)
+        x, y = left + column * (width + gap), total - top - (row + 1) * (height + 0.95) + 0.52
+        axes.append(figure.add_axes((x / WIDTH, y / total, width / WIDTH, height / total)))
+    if legend:
+        handles = [Line2D([], [], **look) for look in legend.values()]
+        names = [short(name) for name in legend]
+        figure.legend(
+            handles, names, loc="upper center", ncols=across, frameon=False, borderaxespad=0
+        )
+    return figure, axes

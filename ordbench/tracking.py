@@ -1,0 +1,174 @@
+"""asv benchmarks for registered methods. A suite subclasses them, and names its methods:
+
+    from ordbench import tracking
+
+    class Speed(tracking.Speed):
+        params = tracking.methods("my-package")
+
+asv takes every larger value for worse, ignores NaN, calls any rise from zero a regression
+and cannot publish infinity. So only losses are tracked, with a floor, and any value that
+is not finite raises.
+"""
+
+import math
+import os
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+import ordbench
+from ordbench.exceptions import UsageError
+from ordbench.harness.models import Builder
+from ordbench.harness.replicate import draw
+from ordbench.registry import load_registry
+
+FLOOR = 1e-4
+COVERAGE_FLOOR = 0.02  # twice the Monte Carlo error, so that a stray replicate is no regression
+SEEDS = 400
+DATA = ("latent", "latent[noise=normal]")  # so that logit and probit each meet their own link
+
+
+def methods(origin: str = "built in") -> list[str]:
+    """Name the methods that a package registers, as `ordbench list` shows it."""
+    registry = load_registry()
+    names = [
+        name
+        for name, entry in registry.selectable.items()
+        if isinstance(entry.plugin, ordbench.Method) and entry.origin.label == origin
+    ]
+    if not names:
+        raise UsageError(". ".join([f"{origin} registers no method", *registry.problems()]))
+    return names
+
+
+def loss(value: float, floor: float = FLOOR) -> float:
+    """Give a value that asv can track, or raise."""
+    if not 0 <= value < math.inf:
+        raise ValueError(f"a tracked loss must be finite and not negative, not {value}")
+    return max(float(value), floor)
+
+
+def one_thread() -> None:
+    """Keep timings from depending on what else the machine's cores are doing."""
+    os.environ["OMP_NUM_THREADS"] = "1"
+    threadpool_limits(1)
+
+
+def sample(n: int, n_features: int = 10) -> tuple[Any, Any]:
+    """Draw fixed rows with correlated features and five classes."""
+    latent: Any = load_registry().selectable["latent"].plugin
+    found = draw(latent, {"n_features": n_features, "n_classes": 5, "correlation": 0.3}, n, n, 0)
+    return found.X, found.y
+
+
+class _PerMethod:
+    params: Any = ()
+    param_names = ("method",)
+    rows = 5_000
+
+    def setup(self, name: str) -> None:
+        entry = load_registry().selectable.get(name)
+        if entry is None or not isinstance(entry.plugin, ordbench.Method):
+            raise NotImplementedError  # asv's way to skip: this commit lacks the method
+        one_thread()
+        self.builder = Builder(entry.plugin, {})
+        self.X, self.y = sample(self.rows)
+
+
+class Speed(_PerMethod):
+    """Each method's time to fit and to predict."""
+
+    warmup_time = 0.05
+
+    def setup(self, name: str) -> None:
+        if not hasattr(self, "model"):  # asv sets up again before every sample
+            super().setup(name)
+            self.model = self.builder.build(0)
+            self.model.fit(self.X, self.y)
+
+    def time_fit(self, name: str) -> None:
+        self.builder.build(0).fit(self.X, self.y)
+
+    def time_predict(self, name: str) -> None:
+        self.model.predict(self.X)
+
+
+class Memory(_PerMethod):
+    """Each method's peak memory on a large fit, data included."""
+
+    repeats = 100
+    timeout = 600
+
+    def setup(self, name: str) -> None:
+        super().setup(name)
+        # Repeated, since drawing so many rows would itself set the peak.
+        self.X, self.y = np.tile(self.X, (self.repeats, 1)), np.tile(self.y, self.repeats)
+
+    def peakmem_fit(self, name: str) -> None:
+        self.builder.build(0).fit(self.X, self.y)
+
+
+def _only_where_measured(key: str) -> Any:
+    def setup(measured: dict[str, Any], name: str) -> None:
+        if name not in measured or key not in measured[name]:
+            raise NotImplementedError  # the method has no such measure
+
+    def attach(benchmark: Any) -> Any:
+        benchmark.setup, benchmark.unit = setup, "loss"
+        return benchmark
+
+    return attach
+
+
+class Quality:
+    """Each method's statistical losses, from one study on fixed seeds."""
+
+    params: Any = ()
+    param_names = ("method",)
+    timeout = 1800
+
+    def setup_cache(self) -> dict[str, dict[str, float]]:
+        names = [name for name in self.params if name in load_registry().selectable]
+        results = ordbench.run(plugins=[*names, *DATA], sizes=[2_000], seeds=SEEDS)
+        return {name: _losses(results, name) for name in names}
+
+    @_only_where_measured("error_rate")
+    def track_error_rate(self, measured: dict[str, Any], name: str) -> float:
+        return loss(measured[name]["error_rate"])
+
+    @_only_where_measured("rps")
+    def track_rps(self, measured: dict[str, Any], name: str) -> float:
+        return loss(measured[name]["rps"])
+
+    @_only_where_measured("parameter_rmse")
+    def track_parameter_rmse(self, measured: dict[str, Any], name: str) -> float:
+        return loss(measured[name]["parameter_rmse"])
+
+    @_only_where_measured("coverage_distance")
+    def track_coverage_distance(self, measured: dict[str, Any], name: str) -> float:
+        return loss(measured[name]["coverage_distance"], COVERAGE_FLOOR)
+
+    @_only_where_measured("angle")
+    def track_angle(self, measured: dict[str, Any], name: str) -> float:
+        return loss(measured[name]["angle"])
+
+
+def _losses(results: Any, name: str) -> dict[str, float]:
+    fits, recovery, direction = (
+        table[table.method == name]
+        for table in map(results.table, ("fits", "recovery", "direction"))
+    )
+    if not fits.status.isin(["ok", "separated", "not_converged"]).all():
+        return dict.fromkeys(("error_rate", "rps"), math.nan)  # which `loss` refuses
+    fits = fits[fits.dataset == DATA[0]]
+    found = {"error_rate": 1 - fits.accuracy.mean()}
+    if fits.rps.notna().any():
+        found["rps"] = fits.rps.mean()
+    if len(recovery):
+        found["parameter_rmse"] = math.sqrt(recovery.mse.mean(skipna=False))
+    if recovery.coverage.notna().any():
+        found["coverage_distance"] = (recovery.coverage - 0.95).abs().mean()
+    if len(direction):
+        found["angle"] = direction.angle.mean(skipna=False)
+    return found
