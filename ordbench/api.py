@@ -161,7 +161,7 @@ class Predictions:
 
 
 def _frozen(values: Any, dtype: type) -> Array:
-    view = np.ascontiguousarray(values, dtype).view()
+    view: Array = np.ascontiguousarray(values, dtype).view()
     view.setflags(write=False)
     return view
 

@@ -12,6 +12,7 @@ is not finite raises.
 
 import math
 import os
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -109,7 +110,7 @@ class Memory(_PerMethod):
         self.builder.build(0).fit(self.X, self.y)
 
 
-def _only_where_measured(key: str) -> Any:
+def _only_where_measured(key: str) -> Callable[[Any], Callable[..., float]]:
     def setup(measured: dict[str, Any], name: str) -> None:
         if name not in measured or key not in measured[name]:
             raise NotImplementedError  # the method has no such measure

@@ -29,7 +29,7 @@ class Reading:
     def proven_mark(self) -> str | None:
         """Give the decimal mark, if only one of them reads the whole column."""
         if "," not in self.values:
-            decimals = (self.values["."] % 1 > 0).any()
+            decimals = (self.values["."] > np.floor(self.values["."])).any()
             return "." if decimals and self.cells.text is not None else None
         fitting = [mark for mark in ".," if not self.strays(mark).any()]
         return fitting[0] if len(fitting) == 1 else None
@@ -107,7 +107,9 @@ def _strip_unit(text: Any) -> tuple[Any, float]:
 
 def _parse(text: Any, mark: str) -> Floats:
     separators = f"[{',' if mark == '.' else '.'}'’{SPACES}]"
-    whole = rf"(\d+|[1-9]\d{{0,2}}({separators}\d{{3}})+|[1-9]\d?({separators}\d\d)+{separators}\d{{3}})"
+    thousands = rf"[1-9]\d{{0,2}}({separators}\d{{3}})+"
+    lakhs = rf"[1-9]\d?({separators}\d\d)+{separators}\d{{3}}"
+    whole = rf"(\d+|{thousands}|{lakhs})"
     pattern = rf"^[+-]?({whole}([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?$"
     text = pc.if_else(pc.match_substring_regex(text, pattern), text, None)
     if pc.any(pc.match_substring_regex(text, separators)).as_py():

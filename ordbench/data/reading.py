@@ -23,6 +23,7 @@ from ordbench.data.options import TableOptions
 from ordbench.exceptions import UsageError, listing, unknown
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 DELIMITERS = ",;\t|"
 HEAD_ROWS = 100  # the header is sought among this many rows
 MAX_BYTES = 2_000_000_000
@@ -96,7 +97,7 @@ def _header_text(cell: Any) -> str:
 
 
 def _read_workbook(path: Path, options: TableOptions) -> Sheet:
-    with python_calamine.CalamineWorkbook.from_path(path) as book:
+    with python_calamine.CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
         names = book.sheet_names
         if options.sheet is not None:
             names = [name for name in names if fold(name) == fold(options.sheet)]
@@ -121,11 +122,14 @@ def _read_workbook(path: Path, options: TableOptions) -> Sheet:
 
 
 def _read_text(path: Path, options: TableOptions) -> Sheet:
-    decoded = charset_normalizer.from_bytes(
-        path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-    ).best()
-    text = "\0" if decoded is None else str(decoded)
-    del decoded
+    # Not .best(), which judges by prose and takes a table of UTF-8 symbols for cp1252.
+    text = str(
+        min(
+            charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=2),
+            key=lambda match: ENCODINGS.index(match.encoding),
+            default="\0",
+        )
+    )
     if "\0" in text:
         raise UsageError("it is not text in UTF-8, UTF-16 or cp1252; save it as CSV UTF-8")
     lines = list(itertools.islice(io.StringIO(text[:2_000_000], newline=""), 3 * HEAD_ROWS))

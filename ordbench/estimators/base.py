@@ -3,7 +3,7 @@
 import math
 import numbers
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -23,7 +23,7 @@ from ordbench.exceptions import CollinearityWarning, SeparationWarning, listing
 
 
 def _real(value: Any) -> bool:
-    return type(value) is float or (isinstance(value, numbers.Real) and type(value) is not bool)
+    return type(value) is float or (isinstance(value, numbers.Real) and not isinstance(value, bool))
 
 
 _SWITCH = ("True or False", lambda value: isinstance(value, bool | np.bool_))
@@ -52,7 +52,7 @@ RULES: dict[str, tuple[str, Callable[[Any], Any]]] = {
 }
 
 
-def check_parameters(parameters: dict[str, Any]) -> None:
+def check_parameters(parameters: Mapping[str, Any]) -> None:
     """Raise an error for the first known parameter that has a bad value."""
     for name, value in parameters.items():
         rule = RULES.get(name)
@@ -76,7 +76,7 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
             Frequencies: a row of weight 2 counts as two rows.
         """
         self._validate_params()
-        vars(self).pop("status_", None)  # a failed refit must not leave a usable mixture
+        self.__dict__.pop("status_", None)  # a failed refit must not leave a usable mixture
         X = check_features(X, self)
         require_finite(X, getattr(self, "feature_names_in_", None))
         weights = check_weights(sample_weight, len(X))

@@ -77,7 +77,7 @@ def class_probabilities(cumulative: Any) -> Floats:
     array([[0.25, 0.25, 0.5 ],
            [0.5 , 0.25, 0.25]])
     """
-    cumulative = np.require(cumulative, np.float64, "AE")
+    cumulative = np.require(cumulative, np.float64, ["A", "E"])
     if cumulative.ndim != 2 or cumulative.shape[1] == 0:
         raise ValueError(
             f"cumulative must have shape (n_samples, n_classes - 1), not {cumulative.shape}"

@@ -85,7 +85,7 @@ def require_finite(X: Array, names: Sequence[str] | None = None) -> None:
         return
     finite = np.isfinite(X)
     if not finite.all():
-        row, column = np.unravel_index(np.argmin(finite), X.shape)
+        row, column = divmod(int(np.argmin(finite)), X.shape[1])
         what = "NaN" if np.isnan(X[row, column]) else "infinity"
         name = f'"{names[column]}"' if names is not None else column
         raise ValueError(
@@ -112,4 +112,4 @@ def check_weights(sample_weight: Any, n: int) -> Floats | None:
         )
     if most == 0:
         raise ValueError("every sample_weight is zero; at least one weight must be positive")
-    return np.require(weights, requirements="CA")
+    return np.require(weights, requirements=["C", "A"])

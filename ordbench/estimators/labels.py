@@ -86,7 +86,7 @@ def _as_integers(y: Array) -> Array | None:
     if not len(y) or y.dtype.kind not in "iubf" or y.dtype == np.uint64:
         return None
     if y.dtype.kind != "f":
-        return np.require(y, np.int64, "CA")
+        return np.require(y, np.int64, ["C", "A"])
     with np.errstate(invalid="ignore"):
         whole = y.astype(np.int64)
     return whole if np.array_equal(whole, y) else None

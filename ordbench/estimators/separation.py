@@ -95,7 +95,7 @@ def diagnose(
         saturated[saturated] = widened
         free = _freedom(rows, kept, margins.where(~saturated), len(cutpoints))
 
-    slopes = free.slopes.any(axis=1)
+    slopes = np.asarray(free.slopes.any(axis=1))
     offset = centre / scale
     drift = np.abs(free.cutpoints + offset @ free.slopes)  # on the caller's scale
     diverged = (drift > ZERO * (np.abs(offset) @ np.abs(free.slopes) + 1)).any(axis=1)

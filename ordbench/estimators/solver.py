@@ -49,9 +49,9 @@ def solve(rows: kernel.Rows, target: Sequence[int], settings: Settings) -> Solut
     if divergence:
         coef_se[divergence.slopes] = cutpoints_se[divergence.cutpoints] = np.nan
     status = "separated" if divergence else "ok" if converged else "not_converged"
+    loglik, n_iter, dropped = newton.loglik, max(newton.n_iter, 1), newton.dropped
     return Solution(
-        *(coef, cutpoints, coef_se, cutpoints_se),
-        *(newton.loglik, max(newton.n_iter, 1), status, newton.dropped, divergence),
+        coef, cutpoints, coef_se, cutpoints_se, loglik, n_iter, status, dropped, divergence
     )
 
 

@@ -37,8 +37,10 @@ def for_cauchit(rows: kernel.Rows, target: Sequence[int]) -> list[Start]:
         shares = np.bincount(np.take(target, rows.ranks), weights).cumsum()[:-1] / weights.sum()
         level = np.log(shares / (1 - shares))
         axes = np.diag(4 / _bulk(rows)[1])
-        for slopes in (-coef, *axes, *-axes):
-            found.append((slopes, _quantiles(rows.X @ slopes, shares, weights) + level))
+        found += [
+            (slopes, _quantiles(rows.X @ slopes, shares, weights) + level)
+            for slopes in (-coef, *axes, *-axes)
+        ]
     return found
 
 

@@ -51,7 +51,7 @@ class LocalPool:
         first = self.supervisors[0]
         usual, first.timeout = first.timeout, min(timeout, first.timeout)
         first.submit(items)
-        answers = {}
+        answers: dict[Any, Any] = {}
         while first.waiting:
             answers.update(gather([first]))
         first.timeout = usual

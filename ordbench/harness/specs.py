@@ -36,7 +36,7 @@ def _show(value: Any) -> str:
 def _scalar(token: str) -> Any:
     if token[0] in "\"'":
         return ast.literal_eval(token)
-    for number in (int, float):
+    for number in (int, float) if token != "nan" else ():
         try:
             return number(token)
         except ValueError:

@@ -72,7 +72,9 @@ class Supervisor:
             # Results use a socket, which holds more than a pipe between two polls.
             pairs = [context.Pipe(), context.Pipe(), context.Pipe(False), context.Pipe(False)[::-1]]
             self._ends, theirs = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
-            self._future = pebble.concurrent.process(serve, daemon=False, context=context)(*theirs)
+            # Given the function in the same call, pebble ignores the context and forks.
+            launch = pebble.concurrent.process(daemon=False, context=context)  # type: ignore[call-overload]
+            self._future = launch(serve)(*theirs)
         for end in theirs:
             end.close()
         self.orders, self._results, self._stacks, _ = self._ends

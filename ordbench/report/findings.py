@@ -25,7 +25,7 @@ VERBS = {
     "timeout": "timed out",
     "crashed": "crashed",
     "not_converged": "did not converge (scored, but left out of recovery)",
-    "separated": "met separation (scored, but with no finite estimates)",
+    "separated": "met separation (scored, but left out of any bias and coverage)",
     "skipped": "were skipped",
 }
 
@@ -65,8 +65,8 @@ def standing(study: StoredStudy, cells: list[Cell], metric: str) -> Standing:
 
 def _names(cells: list[Cell], which: list[int]) -> str:
     names = [cells[i].method for i in which]
-    if len(names) > 5:
-        return listing(names, 4)
+    if len(names) > 7:
+        return listing(names, 6)
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
@@ -95,9 +95,10 @@ def verdict(found: Standing) -> str:
         gap = number(abs(found.mean[best] - found.mean[behind[0]]), error)
         return f"{text}, clearly ahead of {cells[behind[0]].method}, which is next, by {gap}."
     verbs = ["is" if len(each) == 1 else "are" for each in (level, behind)]
+    losers = _names(cells, behind) if len(behind) <= 2 else f"the other {len(behind)}"
     return (
         f"{text}. {_names(cells, level)} {verbs[0]} within noise of it; "
-        f"{_names(cells, behind)} {verbs[1]} clearly behind."
+        f"{losers} {verbs[1]} clearly behind."
     )
 
 

@@ -80,7 +80,8 @@ def _overall(results: "Results") -> str | None:
             f"{' and '.join(best.method)} on {findings.TITLES[metric]} "
             f"({best.mean_rank.iloc[0]:.1f} of {len(part)})"
         )
-    return f"Across the {ranks.datasets.max()} data sets, the best mean rank goes to {', and to '.join(parts)}."
+    winners = ", and to ".join(parts)
+    return f"Across the {ranks.datasets.max()} data sets, the best mean rank goes to {winners}."
 
 
 def _tables(results: "Results") -> list[dict[str, Any]]:

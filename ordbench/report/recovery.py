@@ -45,7 +45,7 @@ def _parameters(cell: Cell) -> _Parameters:
         filled.append((places, [columns.setdefault(name, len(columns)) for name in names], values))
     table = np.full((3, cell.attempted, len(columns)), np.nan)
     for places, across, values in filled:
-        table[np.ix_(range(len(values)), places, across)] = values
+        table[np.ix_(np.arange(len(values)), places, np.array(across))] = values
     return _Parameters(np.array(list(columns), object), *table)
 
 

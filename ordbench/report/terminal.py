@@ -12,8 +12,8 @@ from ordbench.exceptions import listing
 from ordbench.harness.job import FAILED
 from ordbench.report import findings
 from ordbench.report.formats import aligned, number, with_error
-from ordbench.text import printable
 from ordbench.report.stored import Cell
+from ordbench.text import printable
 
 if TYPE_CHECKING:
     from ordbench.report.results import Results
@@ -71,6 +71,7 @@ def _heading(cells: list[Cell]) -> list[str]:
 
 def _score_column(found: findings.Standing) -> list[str]:
     error = np.fmax.reduce(found.mcse[found.level], initial=np.nan)
+    error = np.maximum(error, 2e-4)  # four decimals at most
     texts = []
     for i, cell in enumerate(found.cells):
         contested = len(found.order) > 1
@@ -105,7 +106,7 @@ def _scores(results: "Results", contests: list[list[Cell]]) -> Iterator[list[str
     if len(study.datasets) > 1 and len(methods) > 1:
         ranks = results.table("ranks").query("metric == 'accuracy'").set_index("method").mean_rank
         shown = [f"{ranks[method]:.1f}" if method in ranks else "-" for method in methods]
-        tables[0][1].append((["mean", "rank"], [*shown, ""]))
+        tables[0][1].insert(0, (["mean", "rank"], [*shown, ""]))
     for title, columns in tables:
         known = any(cells[-1] for _, cells in columns)
         columns = [(heading, cells if known else cells[:-1]) for heading, cells in columns]
@@ -172,7 +173,9 @@ def _troubles(results: "Results") -> Iterator[str]:
     troubles = findings.troubles(results.study)
     for trouble in troubles:
         detail = textwrap.shorten(trouble.message, 240, placeholder=" ...")
-        quiet = trouble.status == "separated" and not any(c.real for c in results.study.cells)
+        quiet = (
+            trouble.status == "separated" and not results.study.datasets[trouble.replay[0]]["real"]
+        )
         yield from _wrap(
             trouble.text + ("." if quiet or not detail else f". First: {detail}"), "  "
         )

@@ -1,0 +1,25 @@
+"""The command line, from the start of the process to its end."""
+
+import subprocess
+import sys
+import tempfile
+
+
+def command(*arguments):
+    with tempfile.TemporaryDirectory() as folder:
+        full = [sys.executable, "-m", "ordbench", *arguments]
+        subprocess.run(full, cwd=folder, check=True, capture_output=True)
+
+
+class Commands:
+    number = 1
+    warmup_time = 0
+
+    def time_start_up(self):
+        command("--help")
+
+    def time_study(self):
+        methods = "ovr,cumulative-binary,stacked-bias,newton-logistic"
+        command("run", f"--plugins={methods}", "--sizes=1000", "--seeds=300", "--no-html")
+
+    time_study.repeat = 3

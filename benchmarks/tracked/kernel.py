@@ -1,0 +1,24 @@
+"""The kernel's two building blocks."""
+
+import numpy as np
+
+import ordbench
+from ordbench import tracking
+
+
+class Kernel:
+    params = (1_000, 100_000)
+    param_names = ("rows",)
+    warmup_time = 0.05
+
+    def setup(self, rows):
+        if not hasattr(self, "X"):
+            tracking.one_thread()
+            self.X, self.y = tracking.sample(rows)
+            self.cumulative = np.sort(np.random.default_rng(0).random((rows, 4)))
+
+    def time_newton_step(self, rows):
+        ordbench.newton_step(self.X, self.y, np.full(10, 0.1), [-2, -1, 1, 2])
+
+    def time_class_probabilities(self, rows):
+        ordbench.class_probabilities(self.cumulative)

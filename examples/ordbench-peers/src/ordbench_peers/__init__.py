@@ -1,0 +1,1 @@
+"""Other libraries' ordinal classifiers, as ordbench plugins."""

@@ -1,0 +1,12 @@
+"""ogboost's gradient boosting."""
+
+from ogboost import GradientBoostingOrdinal
+
+import ordbench
+
+
+@ordbench.hookimpl
+def ordbench_methods():
+    yield ordbench.Method(
+        "ogboost", GradientBoostingOrdinal, description="Gradient boosting of a latent score."
+    )
