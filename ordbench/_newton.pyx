@@ -66,6 +66,8 @@ cdef class Newton(Arena):
     cdef Py_ssize_t p, m
     cdef int32_t* target
     cdef double alpha, cutpoint_alpha, ridge
+    cdef double relief  # the last that an indefinite Hessian needed
+    cdef bint finish_exact  # whether the last Hessian must be taken at the optimum
     cdef bint finite  # whether a finite optimum is known to exist
     cdef double* theta
     cdef double* trial
@@ -154,8 +156,13 @@ cdef class Newton(Arena):
         self.system.factorise(s, 0)
         if self.current.link != CAUCHIT or not self.system.indefinite:
             return True
-        self.evaluate(self.theta, OUTER)
-        self.system.factorise(s, 0)
+        # Give up as little of the true curvature as makes the step a descent.
+        self.relief /= 8
+        while self.system.indefinite and self.relief < 2:
+            self.current.relief = self.relief = max(2 * self.relief, 1e-6)
+            self.evaluate(self.theta, HESSIAN)
+            self.system.factorise(s, 0)
+        self.current.relief = 0
         return False
 
     cdef int find_aliased(self) except -1:
@@ -235,12 +242,14 @@ cdef class Newton(Arena):
         return max(1e-10 * self.rows.least_weight, 1e-19 * self.rows.total_weight)
 
     cdef Pass next_pass(
-        self, double size, double error, double rate, double tol
+        self, double size, double error, double rate, double tol, bint may_finish
     ) noexcept nogil:
         """Choose between a new Hessian and the old one, which gains `rate` a step."""
         cdef double cost = self.current.hessian_cost
-        if rate > 0.4 or size * rate <= tol:  # too slow, or about to finish
+        if rate > 0.4:
             return HESSIAN
+        if size * rate <= tol:  # about to finish
+            return GRADIENT if may_finish else HESSIAN
         if log(tol / size) / log(rate) < cost + 1.5:  # it will finish the job sooner
             return GRADIENT
         # A new Hessian is as good as the point where it is taken: get closer first.
@@ -249,15 +258,17 @@ cdef class Newton(Arena):
     cdef int iterate(self, double tol, int max_iter, double rate) except -1 nogil:
         """Minimise from the point just evaluated.
 
-        A positive `rate` says that the factorised Hessian is an old one. Only an
-        exact Hessian at the final point can end the loop.
+        A positive `rate` says that the factorised Hessian is the sample's. That one
+        can never end the loop: only an exact Hessian of all rows rules out separation.
         """
         cdef double decrement, size, error, length = 1
         cdef double last_size = INFINITY, last_error = 0
-        cdef bint fresh = rate == 0, exact = False, stuck
+        cdef bint fresh = rate == 0, exact = False, may_finish, stuck
         cdef Pass kind
         while isfinite(self.objective):
-            exact = fresh and self.factorise()
+            if fresh:
+                exact = self.factorise()
+            may_finish = exact and not self.finish_exact
             if fresh and self.system.smallest < 1e3 * COLLINEAR:
                 if self.alpha == 0 and self.ridge == 0 and self.rows.aliased == NULL:
                     with gil:
@@ -270,7 +281,7 @@ cdef class Newton(Arena):
             decrement, size = self.descent(), self.extent(self.step)
             if not isfinite(decrement):
                 break
-            if exact and size <= tol and not self.system.weak:
+            if (may_finish or exact and fresh) and size <= tol and not self.system.weak:
                 if self.propose(1):
                     self.theta, self.trial = self.trial, self.theta
                 return CONVERGED
@@ -284,7 +295,7 @@ cdef class Newton(Arena):
                 rate = max(error, 0.3 * size) if exact and size < 0.3 * last_size else 1
             elif last_error:
                 rate = error / last_error
-            kind = self.next_pass(size, error, rate, tol)
+            kind = self.next_pass(size, error, rate, tol, may_finish)
             length = self.search(decrement, kind, fresh and self.n_iter >= 2)
             if length == 0 and fresh:
                 return FLAT if decrement <= 1e-10 * self.rows.total_weight else UNFINISHED
@@ -343,7 +354,8 @@ cdef class Newton(Arena):
 
     # What Python sees.
 
-    def fit(self, double tol, int max_iter, start=None, bint finite=False):
+    def fit(self, double tol, int max_iter, start=None, bint finite=False,
+            bint standard_errors=True):
         """Minimise, from `start` (slopes, cutpoints) if given. Return one of OUTCOMES.
 
         With `finite`, the caller vouches that the classes are not separated.
@@ -352,8 +364,9 @@ cdef class Newton(Arena):
         cdef double rate = 0
         cdef bint given = start is not None
         self.finite = finite or self.alpha > 0
+        self.finish_exact = standard_errors or self.whole.link == CAUCHIT
         while outcome == ALIASED:
-            self.n_iter = 0
+            self.n_iter, self.relief = 0, 2
             self.start_level()
             if given:
                 self.place(*start)
@@ -419,7 +432,7 @@ cdef class Newton(Arena):
                 meat = &self.whole.sums
             self.system.variances(self.offset, meat, self.step, errors)
         for j in range(self.p + self.m):
-            errors[j] = sqrt(errors[j])
+            errors[j] = sqrt(fabs(errors[j]))  # a sandwich variance of 0 may round below it
         for j in range(self.p):
             errors[j] = NAN if self.system.dropped[j] else errors[j] * self.rows.shrink[j]
         return to_array(errors, self.p), to_array(errors + self.p, self.m)

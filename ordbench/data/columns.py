@@ -23,6 +23,7 @@ BOOLEANS = {
     "n": 0.0,
     "f": 0.0,
 }
+WITH_UNIT = re.compile(r"[-+]?\d[\d., ]*( ?[^\W\d]|[°/]){1,8}\.?|(usd|eur|gbp|chf|[<>~]) ?[\d.,]+")
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uid|uuid|key)$|^id[\W_]|^(index|unnamed.*|#)$)|[a-z]I[Dd]$")
 
 
@@ -53,7 +54,7 @@ def numbers_in(name: str, reading: Reading, file: Conventions) -> Floats | None:
     if 2 * n_numbers < reading.present.sum():
         # Rows of "unknown" may outnumber the measurements; distinct values tell.
         n_distinct = len(np.unique(found[~np.isnan(found)]))
-        if n_distinct <= 5 or 2 * n_distinct < len(reading.cells.distinct()[0]):
+        if n_distinct <= 5 or 4 * n_distinct < len(reading.cells.distinct()[0]):
             return None
     if len(marks) == 1:
         return found
@@ -124,6 +125,10 @@ def understand(
         refuse_strays(name, "dates", present & np.isnan(moments), cells, file)
         return _numeric(name, "date", moments)
 
+    if reading is not None and len(names) > FEW:
+        sample = names[:: len(names) // 1000 + 1]
+        if 2 * sum(bool(WITH_UNIT.fullmatch(each)) for each in sample) > len(sample):
+            refuse_strays(name, "numbers with units", reading.strays("."), cells, file)
     if not wanted and len(names) > FEW:
         words = np.mean([name.count(" ") + 1 for name in names[:1000]])
         if words >= 4 and len(names) > present.sum() / 5:

@@ -91,7 +91,7 @@ def _could_be_thousands(text: Any, plain: Floats) -> bool:
 def _strip_unit(text: Any) -> tuple[Any, float]:
     """Remove the column's currency or percent sign. A second kind of sign stays a stray."""
     text = pc.replace_substring(text, "\u2212", "-")
-    if not pc.any(pc.match_substring_regex(text, f"[{UNITS}(]")).as_py():
+    if not pc.any(pc.match_substring_regex(text, f"[{UNITS}(]|-$")).as_py():
         return text, 1
     counts = {unit: pc.sum(pc.match_substring(text, unit)).as_py() for unit in UNITS}
     unit = max(counts, key=counts.__getitem__)
@@ -101,7 +101,7 @@ def _strip_unit(text: Any) -> tuple[Any, float]:
     if unit == "%":  # 5 among percentages could be 5% or 500%
         known = pc.or_(pc.ends_with(text, "%"), pc.equal(text, "0"))
         bare = pc.if_else(known, bare, "%")
-    accounting = pc.replace_substring_regex(bare, r"^\((.*)\)$", r"-\1")
+    accounting = pc.replace_substring_regex(bare, r"^\((.*)\)$|^(.*)-$", r"-\1\2")
     return accounting, 100 if unit == "%" else 1
 
 

@@ -15,14 +15,7 @@ from scipy import optimize, sparse
 from ordbench._arrays import Array, Floats
 from ordbench._kernel import kernel
 
-# Margins, below and above a cutpoint, that leave about 1e-5 of probability beyond them.
-SATURATED = {
-    "logit": (11.5, 11.5),
-    "probit": (4.2, 4.2),
-    "cloglog": (2.4, 11.5),
-    "loglog": (11.5, 2.4),
-    "cauchit": (1e4, 1e4),
-}
+SATURATED = 11.5  # a logit margin that leaves 1e-5 of probability beyond it
 FLAT = 1e-12  # an eigenvalue of a unit-diagonal Gram matrix that is rounding error
 ZERO = 1e-6  # its square root: an entry of a null vector that is rounding error
 CHUNK = 1 << 20  # matrix entries worked on at once
@@ -40,7 +33,7 @@ class _Margins(NamedTuple):
     cutpoint: Array
     sign: Array  # the margin is sign × (cutpoint − score)
 
-    def where(self, mask: Array) -> "_Margins":
+    def where(self, mask: Array | slice) -> "_Margins":
         return _Margins(self.row[mask], self.cutpoint[mask], self.sign[mask])
 
 
@@ -52,7 +45,7 @@ class _Freedom(NamedTuple):
     loose: Array  # cutpoints that none of the margins holds
 
 
-def complete(rows: kernel.Rows, target: Sequence[int], newton: kernel.Newton) -> Divergence:
+def _complete(rows: kernel.Rows, target: Sequence[int], newton: kernel.Newton) -> Divergence:
     """Describe a fit that classifies every row rightly, so that nothing is finite."""
     coef, cutpoints = newton.estimates()
     strongest = int(np.argmax(np.abs(coef) * rows.units[1]))
@@ -67,18 +60,20 @@ def complete(rows: kernel.Rows, target: Sequence[int], newton: kernel.Newton) ->
 
 
 def diagnose(
-    rows: kernel.Rows, target: Sequence[int], newton: kernel.Newton, link: str
+    rows: kernel.Rows, target: Sequence[int], newton: kernel.Newton, outcome: str
 ) -> Divergence | None:
-    """Find what diverges, if anything does."""
+    """Find what diverges, if anything does, given a logit fit and how it ended."""
+    if outcome in ("converged", "perfect"):
+        return _complete(rows, target, newton) if outcome == "perfect" else None
     coef, cutpoints = newton.estimates()
     centre, scale = rows.units
     margins = _all_margins(rows, target, len(cutpoints))
     with np.errstate(all="ignore"):  # the fit may have ended on an overflow
         width = margins.sign * (cutpoints[margins.cutpoint] - (rows.X @ coef)[margins.row])
-    saturated = width > np.where(margins.sign > 0, *SATURATED[link])
+    saturated = width > SATURATED
     if not saturated.any() or not np.isfinite(width).all():
         return None
-    kept = np.setdiff1d(np.arange(rows.p), newton.dropped)
+    kept = np.delete(np.arange(rows.p), newton.dropped)
     free = _freedom(rows, kept, margins.where(~saturated), len(cutpoints))
     if not free.slopes.size:
         return None
@@ -121,28 +116,31 @@ def _freedom(rows: kernel.Rows, kept: Array, live: _Margins, m: int) -> _Freedom
     anchor_row[live.cutpoint] = live.row
     anchors = rows.X[anchor_row].astype(np.float64)
     anchors[anchor_row < 0] = centre
-    # A few rows often pin every direction, or all but a few; the rest check those.
+    # A few rows usually pin all but a few directions, and the rest need only check those.
     basis = np.eye(rows.p)[:, kept]
-    step = max(1, len(live.row) // (50 * rows.p + 1000))
-    for some in [live.where(np.arange(0, len(live.row), step))] + [live] * (step > 1):
-        gram, size = np.zeros((basis.shape[1],) * 2), np.zeros(basis.shape[1])
-        for start in range(0, len(some.row) if basis.size else 0, CHUNK // rows.p):
-            part = slice(start, start + CHUNK // rows.p)
-            away = rows.X.take(some.row[part], axis=0) - anchors.take(some.cutpoint[part], axis=0)
-            away /= scale
-            weight = 1 / np.sqrt(1 + np.einsum("ij,ij->i", away, away))[:, None]
-            moved = away @ basis * weight
-            gram += moved.T @ moved
-            size += ((np.abs(away) @ np.abs(basis) * weight) ** 2).sum(axis=0)
-        size = np.sqrt(np.where(size > 0, size, 1))
-        values, vectors = np.linalg.eigh(gram / np.outer(size, size))
-        vectors = np.where(np.abs(vectors) > ZERO, vectors, 0)[:, values < FLAT]
-        basis = _tidy(basis @ (vectors / size[:, None]))
+    step = len(live.row) // (50 * rows.p + 1000)
+    for some in [live.where(slice(None, None, step)), live] if step > 1 else [live]:
+        basis = _unmoved(rows, basis, anchors, some) if basis.size else basis
     return _Freedom(basis, (anchors - centre) / scale @ basis, np.flatnonzero(anchor_row < 0))
 
 
-def _tidy(basis: Floats) -> Floats:
-    basis = basis / np.abs(basis).max(axis=0, initial=0)
+def _unmoved(rows: kernel.Rows, basis: Floats, anchors: Floats, live: _Margins) -> Floats:
+    """Narrow a basis to the directions along which live rows keep up with their anchors."""
+    used = np.flatnonzero(basis.any(axis=1))
+    scale, part_of_basis = rows.units[1][used], basis[used]
+    gram, size = np.zeros((basis.shape[1],) * 2), np.zeros(basis.shape[1])
+    for start in range(0, len(live.row), CHUNK // len(used)):
+        some = live.where(slice(start, start + CHUNK // len(used)))
+        away = rows.X[some.row[:, None], used] - anchors[:, used].take(some.cutpoint, axis=0)
+        away = away[away.any(axis=1)] / scale
+        away /= np.sqrt(1 + np.einsum("ij,ij->i", away, away))[:, None]  # no row drowns the rest
+        moved = away @ part_of_basis
+        gram += moved.T @ moved
+        size += ((np.abs(away) @ np.abs(part_of_basis)) ** 2).sum(axis=0)
+    size = np.sqrt(np.where(size > 0, size, 1))
+    values, vectors = np.linalg.eigh(gram / np.outer(size, size))
+    basis = basis @ (np.where(np.abs(vectors) > ZERO, vectors, 0)[:, values < FLAT] / size[:, None])
+    basis /= np.abs(basis).max(axis=0, initial=0)
     return np.where(np.abs(basis) > 1e-3 * ZERO, basis, 0)
 
 
@@ -154,9 +152,13 @@ def _effect(rows: kernel.Rows, free: _Freedom, margins: _Margins) -> Any:
     follow = free.cutpoints[margins.cutpoint]
     change = follow - Z @ free.slopes[moving]
     change[np.abs(change) <= ZERO * (np.abs(Z) @ np.abs(free.slopes[moving]) + np.abs(follow))] = 0
-    own = sparse.eye_array(len(free.cutpoints), format="csr")[:, free.loose][margins.cutpoint]
     unit = margins.sign / np.maximum(np.abs(change).max(axis=1), 1)
-    return sparse.csr_array(sparse.diags_array(unit) @ sparse.hstack([change, own]))
+    effect = sparse.csr_array(change * unit[:, None])
+    if not len(free.loose):
+        return effect
+    own = (unit, margins.cutpoint, np.arange(len(unit) + 1))
+    by_cutpoint = sparse.csr_array(own, shape=(len(unit), len(free.cutpoints)))
+    return sparse.hstack([effect, by_cutpoint[:, free.loose]], format="csr")
 
 
 def _widest(effect: Any) -> Array:

@@ -3,7 +3,6 @@
 cdef enum Pass:
     GRADIENT  # loss and gradient
     HESSIAN  # and the exact Hessian
-    OUTER  # and the outer product of the rows' gradients, which is never indefinite
     SPAN  # a Gram matrix in which no row can drown the others, to find the rank
     SANDWICH  # the stacked model's scores, summed by row
 
@@ -114,9 +113,9 @@ cdef (double, double, double) logit_run(
 
 
 cdef (double, double, double) general_run(
-    Work* w, Link link, double high, double low, Py_ssize_t start, Py_ssize_t n, bint outer
+    Work* w, Link link, double high, double low, Py_ssize_t start, Py_ssize_t n, double relief
 ) noexcept nogil:
-    """As logit_run, for any other link."""
+    """As logit_run, for any other link, less the share `relief` of negative curvature."""
     cdef const double* weight = w.weight + start
     cdef bint cauchy = link == CAUCHIT and high - low < INFINITY
     cdef double reach = 1e3 if cauchy else INFINITY  # Cauchy tails cancel 1e-13 here
@@ -152,9 +151,9 @@ cdef (double, double, double) general_run(
             continue
         w.value[i], w.up[i], w.down[i] = t.loglik, t.up, t.down
         w.up_curve[i], w.down_curve[i] = t.up_curve, t.down_curve
-    for i in range(n if outer else 0):
-        w.up_curve[i] = w.up[i] * (w.up[i] - w.down[i])
-        w.down_curve[i] = w.down[i] * (w.down[i] - w.up[i])
+    for i in range(n if relief else 0):
+        w.up_curve[i] -= relief * min(w.up_curve[i], 0.0)
+        w.down_curve[i] -= relief * min(w.down_curve[i], 0.0)
     for i in range(n):
         coupling += weight[i] * w.up[i] * w.down[i]
         w.up[i] *= weight[i]
@@ -213,6 +212,7 @@ cdef class Likelihood(Arena):
     cdef Work* work[MAX_CHUNKS]
     cdef Pass kind
     cdef const double* theta
+    cdef double relief  # see general_run; from 1 up the Hessian is never indefinite
     cdef const double* tilt  # for SANDWICH: see System.tilt
 
     cdef int prepare(
@@ -299,9 +299,7 @@ cdef class Likelihood(Arena):
                     w, high, low, start, n, self.rows.weight != NULL
                 )
             else:
-                loss, push, coupling = general_run(
-                    w, self.link, high, low, start, n, self.kind == OUTER
-                )
+                loss, push, coupling = general_run(w, self.link, high, low, start, n, self.relief)
             s.loss[0] += loss
             for i in range(n):
                 w.slope[start + i] = w.up[i] - w.down[i]

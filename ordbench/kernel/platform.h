@@ -16,7 +16,7 @@ ORDBENCH_VECTOR double atan(double);
 typedef double *__restrict ordbench_out;
 
 #if defined(__GNUC__)
-#define ordbench_prefetch(address) __builtin_prefetch(address)
+#define ordbench_prefetch(address) __builtin_prefetch(address, 0, 2) /* a read, into L2 */
 #else
 #define ordbench_prefetch(address) ((void)0)
 #endif

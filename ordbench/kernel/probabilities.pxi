@@ -68,7 +68,7 @@ cdef class Predictor(Arena):
         cdef double* z = f.z
         for i in range(padded(n) + AHEAD):
             f.index[i] = min(first + i, self.x.n - 1)
-        gather(&self.x, f.index, n, self.zeros, self.ones, f.columns)
+        gather(&self.x, f.index, n, first + BLOCK, self.zeros, self.ones, f.columns)
         for k in range(1 if self.recipe == PARALLEL else m):
             combine_columns(f.columns, self.coef + k * p, p, padded(n), f.eta)
             f.failed |= not isfinite(total(f.eta, n))
