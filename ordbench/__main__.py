@@ -1,6 +1,6 @@
 """`python -m ordbench`."""
 
-from ordbench.cli import main
+from ordbench.cli import console
 
 if __name__ == "__main__":
-    main()
+    console()

@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs, so that --help is instant."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -61,6 +63,14 @@ class Commands(click.Group):
 @click.version_option(__version__, prog_name="ordbench")
 def main() -> None:
     """Benchmark ordinal classifiers on simulated and real data."""
+
+
+def console() -> None:
+    """Run the command line as a process of its own."""
+    # Collecting garbage among the libraries' objects is a quarter of start-up and exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    main()
 
 
 @main.command()

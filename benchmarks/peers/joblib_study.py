@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from scipy.special import expit
+from scipy import special
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 from skordinal.classifiers import POM
@@ -34,7 +34,7 @@ def cumulative_binary(X, y, new):
 def stacked_bias(X, y, new):
     stacked = np.hstack([np.tile(X, (K - 1, 1)), -np.eye(K - 1).repeat(len(X), axis=0)])
     coef = logistic(stacked, (y > np.arange(K - 1)[:, None]).ravel(), intercept=False).coef_[0]
-    return differences(expit(coef[2:] - (new @ coef[:2])[:, None]))
+    return differences(special.expit(coef[2:] - (new @ coef[:2])[:, None]))
 
 
 def proportional_odds(X, y, new):

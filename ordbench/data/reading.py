@@ -103,7 +103,10 @@ def _read_workbook(path: Path, options: TableOptions) -> Sheet:
             names = [name for name in names if fold(name) == fold(options.sheet)]
             if not names:
                 raise unknown("sheet", options.sheet, book.sheet_names)
-        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(False) for name in names}
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
+            for name in names
+        }
     fitting = [
         name
         for name, rows in sheets.items()
@@ -131,7 +134,9 @@ def _read_text(path: Path, options: TableOptions) -> Sheet:
         )
     )
     if "\0" in text:
-        raise UsageError("it holds NUL bytes, or is not text in UTF-8, UTF-16 or cp1252; save it as CSV UTF-8")
+        raise UsageError(
+            "it holds NUL bytes, or is not text in UTF-8, UTF-16 or cp1252; save it as CSV UTF-8"
+        )
     lines = list(itertools.islice(io.StringIO(text[:2_000_000], newline=""), 3 * HEAD_ROWS))
     delimiter = _sniff(lines, options.target)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)

@@ -17,9 +17,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
-
 from ordbench.exceptions import UsageError, describe
+from ordbench.harness import sending
 from ordbench.harness.executor import Batches
 from ordbench.harness.fingerprint import version_of
 from ordbench.harness.job import Fit, Job, Record, Reference
@@ -46,7 +45,7 @@ class Cluster:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             # A task, unlike scattered data, is made again if its worker dies.
-            self._job = self.client.submit(bytes, cloudpickle.dumps(job), key=self.name)
+            self._job = self.client.submit(bytes, sending.dumps(job), key=self.name)
 
     def run(self, fits: Iterable[Fit], total: int) -> Iterator[list[Done]]:
         """Yield results as they come, and an empty list now and then while none does."""
@@ -119,7 +118,7 @@ class _Station:
             if (found := version_of(library)) != expected:
                 raise UsageError(f"a worker has {library} {found}, and this machine {expected}")
         self.name, self.folder = name, tempfile.TemporaryDirectory(prefix="ordbench-")
-        relocated = cloudpickle.dumps(_relocate(job, Path(self.folder.name)))
+        relocated = sending.dumps(_relocate(job, Path(self.folder.name)))
         self.supervisor = Supervisor(relocated, timeout, [self.folder.name])
         self.last_use = object()
 

@@ -6,10 +6,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Protocol
 
-import cloudpickle
-
 from ordbench._cores import available_cores
-from ordbench.harness import store
+from ordbench.harness import sending, store
 from ordbench.harness.executor import LocalPool
 from ordbench.harness.plan import Cell, Plan, make_plan, pending
 from ordbench.harness.provenance import provenance
@@ -46,7 +44,7 @@ def conduct(
 
     jobs = study.jobs or available_cores()
     with contextlib.ExitStack() as stack:
-        local = LocalPool(cloudpickle.dumps(plan.job), jobs, study.timeout)
+        local = LocalPool(sending.dumps(plan.job), jobs, study.timeout)
         stack.callback(local.close)
         cells = plan.cells(local.ask(plan.probes(), PROBE_SECONDS))
         executor: Any = local

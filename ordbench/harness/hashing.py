@@ -10,6 +10,10 @@ import types
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
+from ordbench.harness.sending import home_of
+
 RUNS_UNSEEN_CODE = {
     *("import_module", "__import__", "spec_from_file_location", "SourceFileLoader"),
     *("run_path", "run_module", "resolve_name"),
@@ -38,6 +42,9 @@ class Hasher(pickle.Pickler):
     def persistent_id(self, value: Any) -> Any:
         if isinstance(value, types.ModuleType):
             self.modules.add(value.__name__)
+            return value.__name__
+        if isinstance(value, np.ufunc):
+            self.modules.add(home_of(value) or "numpy")
             return value.__name__
         if isinstance(value, set | frozenset):
             return sorted(value, key=repr)

@@ -12,10 +12,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import cloudpickle
-
 from ordbench.api import Dataset, Generator, Method, Metric, Plugin
 from ordbench.exceptions import UsageError, describe, unknown
+from ordbench.harness import sending
 from ordbench.harness.job import MethodSpec, Reference, SourceSpec
 from ordbench.harness.specs import Spec, parse_specs
 from ordbench.harness.study import TUNING, Study, Tuning, checked
@@ -216,7 +215,7 @@ def _from_object(item: Any, name: str | None = None) -> Choice:
         own = " ".join(repr(item).split()).removesuffix("()") if described else None
         plugin = _as_method(item, name or own or getattr(item, "__name__", type(item).__name__))
     try:
-        pickled = cloudpickle.dumps(plugin)
+        pickled = sending.dumps(plugin)
     except Exception as error:
         raise UsageError(
             f"{plugin.name} cannot be sent to a worker process ({describe(error)}); define it "

@@ -7,6 +7,7 @@ knows which fit is running and since when, however large the batch.
 import contextlib
 import os
 import pickle
+import select
 import signal
 import time
 from collections import deque
@@ -78,6 +79,8 @@ class Supervisor:
         for end in theirs:
             end.close()
         self.orders, self._results, self._stacks, _ = self._ends
+        self._arrivals = select.poll()  # Connection.poll builds one for every message
+        self._arrivals.register(self._results, select.POLLIN)
         try:
             self.pid = self.orders.recv()
             self.orders.send((dict(os.environ), self.search_path))
@@ -102,7 +105,7 @@ class Supervisor:
     def _drain(self) -> list[Done]:
         done = []
         with contextlib.suppress(EOFError, OSError):
-            while self._results.poll():
+            while self._arrivals.poll(0):
                 result = pickle.loads(self._results.recv_bytes())
                 allowed = self.timeout + SETUP_SECONDS * (result == SETTING_UP)
                 self._deadline = time.monotonic() + allowed

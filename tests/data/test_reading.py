@@ -151,7 +151,8 @@ def test_an_ambiguous_column_names_itself_and_the_option_that_settles_it(
     [
         (["1.234", "17"], [1.234, 17]),
         (["5%", "−12.5 %"], [0.05, -0.125]),
-        (["(3)", "1e3"], [-3, 1e3]), (["3.5-", "2"], [-3.5, 2]),
+        (["(3)", "1e3"], [-3, 1e3]),
+        (["3.5-", "2"], [-3.5, 2]),
     ],
 )
 def test_other_spellings_of_numbers(cells, values):
@@ -180,7 +181,10 @@ def test_one_column_settles_another():
         (text().replace("ratio", "city"), 'more than one column "city"'),
         (text().replace(",low,", ",lwo,", 1), 'does not list: "lwo"'),
         (text(CLEAN[:0]), "only 0 rows"),
-        (text(CLEAN.assign(ratio=[f"{i} kg" for i in range(N)])), 'with units, but row 2 has "0 kg"'),
+        (
+            text(CLEAN.assign(ratio=[f"{i} kg" for i in range(N)])),
+            'with units, but row 2 has "0 kg"',
+        ),
         ("", "empty"),
         ("\0\1\2" * 99, "not text"),
     ],

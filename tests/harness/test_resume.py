@@ -122,11 +122,12 @@ def test_objects_count_by_their_parameters(ran):
 
 def test_a_script_with_no_main_guard_runs_and_resumes_by_its_code(write):
     script = """
-        import ordbench
+        import multiprocessing, ordbench
+        from scipy.special import expit
         ALPHA = {alpha}
 
         def strength():
-            return ALPHA
+            return expit(ALPHA)
 
         class Mine(ordbench.CumulativeLink):
             def fit(self, X, y):
