@@ -3,13 +3,13 @@
 import datetime
 import numbers
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ordbench._arrays import Array, Floats
 
@@ -52,25 +52,31 @@ class Cells:
     numbers: Floats | None = None  # NaN where the cell is not a stored number
     kind: str | None = None  # "date" (days since 1970) or "category", if the source says so
     order: list[str] | None = None  # an ordered Categorical's categories
+    mark: str | None = None  # the decimal mark, if the numbers were read from text
 
     def take(self, rows: Array) -> "Cells":
-        return Cells(
-            None if self.text is None else self.text.take(rows),
-            None if self.numbers is None else self.numbers[rows],
-            self.kind,
-            self.order,
+        return replace(
+            self,
+            text=None if self.text is None else self.text.take(rows),
+            numbers=None if self.numbers is None else self.numbers[rows],
         )
+
+    @cached_property
+    def encoded(self) -> tuple[Any, Array]:
+        """The distinct texts, as an Arrow array, and each row's place among them."""
+        encoded = self.text.fill_null("").dictionary_encode()
+        return encoded.dictionary, encoded.indices.to_numpy()
 
     def distinct(self) -> tuple[list[str], Array]:
         """Give the distinct cells as text, and each row's place among them."""
         texts, codes = [""], np.zeros((), np.int64)
         if self.text is not None:
-            encoded = pc.fill_null(self.text, "").dictionary_encode()
-            texts, codes = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
-        if self.numbers is not None:
-            places, values = pd.factorize(self.numbers)
-            codes = np.where(places >= 0, places + len(texts), codes)
-            texts = texts + [number_text(value) for value in values.tolist()]
+            texts, codes = self.encoded[0].to_pylist(), self.encoded[1]
+        if self.numbers is None:
+            return texts, codes
+        places, values = pd.factorize(self.numbers)
+        codes = np.where(places >= 0, places + len(texts), codes)
+        texts = texts + [number_text(value) for value in values.tolist()]
         used, codes = _compact(codes, len(texts))
         return [texts[i] for i in used], codes
 

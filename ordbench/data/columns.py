@@ -48,6 +48,8 @@ class Conventions:
 
 def numbers_in(name: str, reading: Reading, file: Conventions) -> Floats | None:
     """Give a column's numbers, with NaN for strays, or None if it is mostly words."""
+    if reading.cells.text is None:
+        return reading.values["."]
     marks = sorted(reading.values, key=lambda mark: reading.strays(mark).sum())
     found = reading.values[marks[0]]
     n_numbers = np.count_nonzero(~np.isnan(found))
@@ -150,10 +152,10 @@ def _numeric(name: str, kind: str, numbers: Floats) -> Column:
     n_missing = np.count_nonzero(np.isnan(numbers))
     if n_missing == len(numbers):
         return Column(name, "left out: empty")
-    if np.nanmin(numbers) == np.nanmax(numbers):
+    if not any(np.fmin.reduce(part) < np.fmax.reduce(part) for part in (numbers[:99], numbers)):
         return Column(name, "left out: constant")
     missing = f", {n_missing:,} missing (training median)" if n_missing else ""
-    return Column(name, kind + missing, numbers=numbers + 0.0)  # -0.0 and 0.0 hash alike
+    return Column(name, kind + missing, numbers=numbers)
 
 
 def _counts_rows(numbers: Floats) -> bool:
@@ -161,6 +163,7 @@ def _counts_rows(numbers: Floats) -> bool:
     n = len(numbers)
     return bool(
         n > FEW
+        and (numbers[:FEW] % 1 == 0).all()
         and n - 1 <= np.ptp(numbers) < 1.25 * n
         and (numbers % 1 == 0).all()
         and len(np.unique(numbers)) == n

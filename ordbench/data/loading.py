@@ -9,7 +9,8 @@ from ordbench._arrays import Array
 from ordbench.data.cells import MISSING, fold
 from ordbench.data.columns import Column, Conventions, categories_in, reading_of, understand
 from ordbench.data.options import TableOptions
-from ordbench.data.reading import Sheet, read_sheet
+from ordbench.data.reading import read_sheet
+from ordbench.data.sheet import Sheet
 from ordbench.data.table import MAX_CLASSES, MAX_VALUES, Table
 from ordbench.data.target import labelled_rows, rank_target
 from ordbench.exceptions import UsageError, listing, unknown
@@ -137,8 +138,11 @@ def _assemble(target: str, labels: list[str], y: Array, columns: list[Column]) -
         f"{len(y):,} rows; {target}, lowest first: {listing(classes, 30)}",
         *(f"{listing(names, 100)}: {treatment}" for treatment, names in treated.items()),
     ]
+    matrix = np.empty((len(y), len(numbers)), order="F")
+    for j, values in enumerate(numbers):
+        np.add(values, 0.0, out=matrix[:, j])  # so that -0.0 and 0.0 hash alike
     return Table(
-        np.array(numbers, np.float64).reshape(-1, len(y)).T,
+        matrix,
         np.array(codes, np.int32).reshape(-1, len(y)).T,
         *(y.astype(np.int64), labels, None, None, account),
     )

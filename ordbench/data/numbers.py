@@ -29,8 +29,9 @@ class Reading:
     def proven_mark(self) -> str | None:
         """Give the decimal mark, if only one of them reads the whole column."""
         if "," not in self.values:
-            decimals = (self.values["."] > np.floor(self.values["."])).any()
-            return "." if decimals and self.cells.text is not None else None
+            values = self.values["."]
+            decimals = any((part > np.floor(part)).any() for part in (values[:1000], values))
+            return (self.cells.mark if self.cells.text is None else ".") if decimals else None
         fitting = [mark for mark in ".," if not self.strays(mark).any()]
         return fitting[0] if len(fitting) == 1 else None
 
@@ -47,25 +48,30 @@ def read_numbers(cells: Cells, decimal: str | None = None) -> Reading:
     if cells.text is None:
         assert cells.numbers is not None
         return Reading({".": cells.numbers}, ~np.isnan(cells.numbers), cells)
-    text = cells.text
+    if len(cells.text[:2000].unique()) < 1000:  # where cells repeat, read each only once
+        distinct, places = cells.encoded
+        values, present = _read_text(distinct, decimal)
+        values, present = {mark: each[places] for mark, each in values.items()}, present[places]
+    else:
+        values, present = _read_text(cells.text, decimal)
+    if cells.numbers is not None:
+        stored = ~np.isnan(cells.numbers)
+        values = {mark: np.where(stored, cells.numbers, each) for mark, each in values.items()}
+        present = present | stored
+    return Reading(values, present, cells)
+
+
+def _read_text(text: Any, decimal: str | None) -> tuple[dict[str, Floats], Array]:
     plain = _cast(text)
     if plain is None:
         text = pc.utf8_trim_whitespace(text)
         text = pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(MISSING)), None, text)
         plain = _cast(text)
     if plain is not None and decimal != "," and not _could_be_thousands(text, plain):
-        values, present = {".": plain}, ~np.isnan(plain)
-    else:
-        present = text.is_valid().to_numpy(zero_copy_only=False)
-        encoded = text.dictionary_encode()
-        places = encoded.indices.fill_null(len(encoded.dictionary)).to_numpy()
-        bare, divisor = _strip_unit(encoded.dictionary)
-        values = {mark: np.append(_parse(bare, mark), np.nan)[places] / divisor for mark in ".,"}
-    if cells.numbers is not None:
-        stored = ~np.isnan(cells.numbers)
-        values = {mark: np.where(stored, cells.numbers, each) for mark, each in values.items()}
-        present = present | stored
-    return Reading(values, present, cells)
+        return {".": plain}, ~np.isnan(plain)
+    bare, divisor = _strip_unit(text)
+    present = pc.invert(pc.is_null(text)).to_numpy(zero_copy_only=False)
+    return {mark: _parse(bare, mark) / divisor for mark in ".,"}, present
 
 
 def _cast(text: Any) -> Floats | None:

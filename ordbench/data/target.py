@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from ordbench._arrays import Array, Floats
@@ -91,7 +92,7 @@ def _by_order(name: str, cells: Cells, order: Sequence[str], file: Conventions) 
 
 
 def _by_value(name: str, numbers: Floats) -> tuple[list[str], Array]:
-    values, ranks = np.unique(numbers, return_inverse=True)
+    ranks, values = pd.factorize(numbers, sort=True)
     # Whole numbers such as incomes are continuous too, when few rows share each.
     if (values % 1).any() or len(values) > max(20, min(100, len(numbers) / 5)):
         labels = [number_text(value) for value in values[:21]]

@@ -180,7 +180,7 @@ def test_one_column_settles_another():
         (text(CLEAN.drop(columns="city")).replace(",True,", ',True,"', 1), "never closed"),
         (text().replace("ratio", "city"), 'more than one column "city"'),
         (text().replace(",low,", ",lwo,", 1), 'does not list: "lwo"'),
-        (text(CLEAN[:0]), "only 0 rows"),
+        (text(CLEAN[:0]), "no rows"),
         (
             text(CLEAN.assign(ratio=[f"{i} kg" for i in range(N)])),
             'with units, but row 2 has "0 kg"',
