@@ -31,8 +31,10 @@ def _as_utf8(path: Path) -> bytes:
     matches = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=2)
     # Not .best(), which judges by prose and takes a table of UTF-8 symbols for cp1252.
     match = min(matches, key=lambda each: ENCODINGS.index(each.encoding), default=None)
-    data = match and bytes(match.raw if match.encoding == "utf_8" else str(match).encode())
-    if data is None or b"\0" in data:
+    data = b"\0"
+    if match is not None:
+        data = bytes(match.raw) if match.encoding == "utf_8" else str(match).encode()
+    if b"\0" in data:
         raise UsageError(
             "it holds NUL bytes, or is not text in UTF-8, UTF-16 or cp1252; save it as CSV UTF-8"
         )

@@ -4,11 +4,14 @@ import contextlib
 import importlib.machinery
 import multiprocessing
 import os
+import signal
 import sys
 import threading
 from collections.abc import Iterator
-from multiprocessing import forkserver
+from multiprocessing import forkserver, resource_tracker
 from typing import Any
+
+from ordbench.exceptions import UsageError
 
 # ordbench itself is left for each worker to import, once it has the parent's import path.
 PRELOAD = ["numpy", "pandas", "scipy.optimize", "sklearn.base", "sklearn.linear_model", "pebble"]
@@ -22,14 +25,20 @@ def start_server() -> None:
     Forking the parent is unsafe once threads have run in it. This returns at once, so
     the server's imports overlap with the parent's.
     """
+    if "forkserver" not in multiprocessing.get_all_start_methods():
+        raise UsageError("studies need Linux or macOS; on Windows, use WSL")
     multiprocessing.set_forkserver_preload(PRELOAD)
     before = os.environ.get("PYTHONSAFEPATH")
     os.environ["PYTHONSAFEPATH"] = "1"  # a user's random.py must not shadow the real one
+    resource_tracker.ensure_running()
+    # The server inherits the mask, so that Ctrl-C cannot interrupt its imports.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
         forkserver.ensure_running()
     finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         if before is None:
-            del os.environ["PYTHONSAFEPATH"]
+            os.environ.pop("PYTHONSAFEPATH", None)
 
 
 @contextlib.contextmanager

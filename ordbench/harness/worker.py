@@ -69,6 +69,8 @@ def _tie_to_parent(lifeline: Connection) -> None:
         fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
         fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
         fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+        with contextlib.suppress(OSError):  # if memory runs out, the worker goes, not the parent
+            Path("/proc/self/oom_score_adj").write_text("1000")
 
 
 def _changed_file(job: Job) -> str | None:

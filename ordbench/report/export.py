@@ -7,7 +7,7 @@ import pandas as pd
 from ordbench.exceptions import UsageError, unknown
 from ordbench.report.findings import TITLES
 from ordbench.report.formats import FORMATS, as_text
-from ordbench.report.results import TABLES, Results
+from ordbench.report.results import Results
 
 OVERVIEW = {
     "recovery": "parameter truth bias bias_mcse rmse empirical_se model_se coverage coverage_mcse",
@@ -33,17 +33,14 @@ def narrowed(table: pd.DataFrame, only: dict[str, Any]) -> pd.DataFrame:
 def export(results: Results, name: str | None, form: str, only: dict[str, Any]) -> str:
     if name is None and not only and form in ("table", "html"):
         return _overview(results) if form == "table" else results.to_html()
-    name = name or "scores"
-    if name in TABLES and name not in results.tables:
-        raise UsageError(f"there is no {name} table: real data has no true parameters to recover")
-    return FORMATS[form](narrowed(results.table(name), only))
+    return FORMATS[form](narrowed(results.table(name or "scores"), only))
 
 
 def _overview(results: Results) -> str:
     scores = results.table("scores")
     parts = {"scores": scores[scores.metric.isin(TITLES)].dropna(axis=1, how="all")}
     for name, columns in OVERVIEW.items():
-        if len(table := results.table(name)):
+        if len(table := results.table_or_empty(name)):
             parts[name] = table[["dataset", "method", "n", *columns.split(), "used", "attempted"]]
     tables = [f"{name}\n{as_text(table)}" for name, table in parts.items()]
     more = f"For every metric and column, use --table with: {', '.join(results.tables)}\n"

@@ -42,10 +42,10 @@ def catalogue(results: "Results") -> dict[str, Plot]:
             better = "higher" if results.study.metrics[metric] else "lower"
             title = f"{TITLES[metric].capitalize()} ({better} is better)"
             add(f"score-{metric}", "scores", title, _scores, part, TITLES[metric])
-    recovery = results.table("recovery").dropna(subset="rmse")
+    recovery = results.table_or_empty("recovery").dropna(subset="rmse")
     if len(recovery):
         add("rmse", "recovery", "Error of the parameters", _rmse, recovery)
-    if len(direction := results.table("direction").dropna(subset="angle")):
+    if len(direction := results.table_or_empty("direction").dropna(subset="angle")):
         add("direction", "recovery", "Error in the direction of the slopes", _direction, direction)
     for i, cells in enumerate(results.study.final_contests(), 1):
         name, n = cells[0].dataset, cells[0].n

@@ -102,12 +102,29 @@ def verdict(found: Standing) -> str:
     )
 
 
+def _suggestion(study: StoredStudy, cells: list[Cell]) -> str:
+    """Pick the method that fails least, is most often level with the best, then ranks best."""
+    standings = [each for metric in TITLES if (each := standing(study, cells, metric)).order]
+
+    def merit(i: int) -> tuple[int, int, int]:
+        places = [[*each.order, i].index(i) for each in standings]
+        return cells[i].scored, sum(bool(each.level[i]) for each in standings), -sum(places)
+
+    best = max(range(len(cells)), key=merit)
+    return (
+        f"Suggested: {cells[best].method}, which is best or within noise of the best on "
+        f"{merit(best)[1]} of the {len(standings)} main scores."
+    )
+
+
 def leaders(study: StoredStudy) -> list[tuple[str, list[str]]]:
     """Give each data set's heading, and its verdicts at the largest size."""
     found = []
     for cells in study.final_contests():
         standings = [standing(study, cells, metric) for metric in ("accuracy", "rps")]
         verdicts = [verdict(each) for each in standings if each.order] or ["No fit was scored."]
+        if cells[0].real and standings[0].tested:
+            verdicts.append(_suggestion(study, cells))
         found.append((f"{cells[0].dataset}, with {cells[0].n:,} training rows", verdicts))
     return found
 

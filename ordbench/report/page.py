@@ -89,7 +89,7 @@ def _tables(results: "Results") -> list[dict[str, Any]]:
     comparison, ranks = results.table("comparison"), results.table("ranks")
     final = pd.DataFrame([cells[0].keys for cells in results.study.final_contests()])
     comparison = comparison[comparison.metric.isin(headline[:2])].merge(final[["dataset", "n"]])
-    recovery = results.table("recovery")
+    recovery = results.table_or_empty("recovery")
     detail = [
         "mse",
         "mse_mcse",
@@ -103,7 +103,7 @@ def _tables(results: "Results") -> list[dict[str, Any]]:
         ("comparison", "Paired differences (method minus other) at the largest size", comparison),
         ("ranks", "Mean ranks", ranks[ranks.metric.isin(headline) & (ranks.datasets > 1)]),
         ("recovery", "Parameter recovery", recovery.drop(columns=detail)),
-        ("direction", "Direction recovery", results.table("direction")),
+        ("direction", "Direction recovery", results.table_or_empty("direction")),
         ("outcomes", "How the fits ended", results.table("outcomes")),
     ]
     return [

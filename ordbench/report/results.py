@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from ordbench.exceptions import unknown
+from ordbench.exceptions import UsageError, unknown
 from ordbench.harness import store
 from ordbench.harness.job import FAILED
 from ordbench.report import recovery, scores, terminal
@@ -66,6 +66,12 @@ class Results:
         """Give one of `tables`, at full precision."""
         if name not in TABLES:
             raise unknown("table", name, self.tables)
+        if name not in self.tables:
+            raise UsageError(f"there is no {name} table: real data has no true parameters")
+        return self.table_or_empty(name)
+
+    def table_or_empty(self, name: str) -> pd.DataFrame:
+        """As `table`, with no rows where a table does not apply."""
         if name not in self._tables:
             self._tables[name] = TABLES[name](self.study)
         return self._tables[name].copy(deep=False)

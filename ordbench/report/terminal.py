@@ -118,7 +118,7 @@ def _scores(results: "Results", contests: list[list[Cell]]) -> Iterator[list[str
 
 
 def _recovery(results: "Results", contests: list[list[Cell]]) -> Iterator[str]:
-    table, shown = results.table("recovery"), {(c[0].dataset, c[0].n) for c in contests}
+    table, shown = results.table_or_empty("recovery"), {(c[0].dataset, c[0].n) for c in contests}
     rows = [("data set", "method", "n", "largest bias", "RMSE", "95% coverage", "used")]
     for (dataset, method, n), part in table.groupby(["dataset", "method", "n"], sort=False):
         if (dataset, n) in shown:
@@ -137,7 +137,7 @@ def _recovery(results: "Results", contests: list[list[Cell]]) -> Iterator[str]:
 
 
 def _direction(results: "Results", contests: list[list[Cell]]) -> Iterator[str]:
-    table = results.table("direction")
+    table = results.table_or_empty("direction")
     found = {(row.dataset, row.n, row.method): row for row in table.itertuples()}
     methods = list(dict.fromkeys(table.method))
 
