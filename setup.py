@@ -15,8 +15,13 @@ LIBMVEC = X86 and platform.libc_ver()[0] == "glibc"
 
 # Enough to vectorise sums and maths calls. Unlike -ffast-math, NaN and infinity still work.
 FLAGS = [
-    *("-O3", "-g0", "-fno-wrapv", "-fno-math-errno", "-fno-trapping-math"),
-    *("-fassociative-math", "-fno-signed-zeros"),
+    "-O3",
+    "-g0",
+    "-fno-wrapv",
+    "-fno-math-errno",
+    "-fno-trapping-math",
+    "-fassociative-math",
+    "-fno-signed-zeros",
 ]
 SANITIZER = ["-fsanitize=address", "-g"] if CHECKED else []
 AVX2 = ["-mavx2", "-mfma"]

@@ -19,8 +19,6 @@ class Rows:
 
 class Newton:
     n_iter: int
-    n_passes: int
-    n_hessians: int
     def __init__(
         self,
         rows: Rows,

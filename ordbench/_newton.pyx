@@ -16,6 +16,7 @@ include "kernel/vectors.pxi"
 include "kernel/threads.pxi"
 include "kernel/links.pxi"
 include "kernel/rows.pxi"
+include "kernel/terms.pxi"
 include "kernel/passes.pxi"
 include "kernel/system.pxi"
 include "kernel/probabilities.pxi"
@@ -75,7 +76,7 @@ cdef class Newton(Arena):
     cdef double* offset  # a caller's cutpoint is ours plus offset . slopes
     cdef double* reach  # how far a unit of each slope moves a typical score
     cdef double loss, objective  # without and with the penalty
-    cdef readonly int n_iter, n_passes, n_hessians
+    cdef readonly int n_iter
 
     def __init__(self, Rows rows, target, link, bint stacked=False, double alpha=0,
                  bint penalize_cutpoints=False):
@@ -111,15 +112,12 @@ cdef class Newton(Arena):
         cdef double inflation = self.rows.total_weight / self.current.rows.total_weight
         cdef Py_ssize_t j
         self.current.evaluate(theta, kind)
-        if self.current is self.whole:
-            self.n_passes += 1
-            self.n_hessians += kind != GRADIENT
-        else:
+        if self.current is not self.whole:  # the sample stands for all the rows
             for j in range(self.current.extent()):
                 s.loss[j] *= inflation
         self.loss = self.objective = s.loss[0]
         self.penalise(theta, s, kind != GRADIENT)
-        if self.current.n_chunks == MAX_CHUNKS:
+        if self.current.n_chunks == MAX_CHUNKS:  # a long fit should heed Ctrl-C
             with gil:
                 PyErr_CheckSignals()
         return 0
@@ -164,6 +162,10 @@ cdef class Newton(Arena):
             self.system.factorise(s, 0)
         self.current.relief = 0
         return False
+
+    cdef bint may_be_aliased(self) noexcept nogil:
+        cdef bint unexamined = self.alpha == 0 and self.ridge == 0 and self.rows.aliased == NULL
+        return unexamined and self.system.smallest < 1e3 * COLLINEAR
 
     cdef int find_aliased(self) except -1:
         """Look for collinear columns, once for the rows. Return whether there are any."""
@@ -269,12 +271,11 @@ cdef class Newton(Arena):
             if fresh:
                 exact = self.factorise()
             may_finish = exact and not self.finish_exact
-            if fresh and self.system.smallest < 1e3 * COLLINEAR:
-                if self.alpha == 0 and self.ridge == 0 and self.rows.aliased == NULL:
-                    with gil:
-                        if self.find_aliased():
-                            return ALIASED
-                    self.evaluate(self.theta, HESSIAN)
+            if fresh and self.may_be_aliased():
+                with gil:
+                    if self.find_aliased():
+                        return ALIASED
+                self.evaluate(self.theta, HESSIAN)
             if self.perfect():
                 return PERFECT
             self.system.solve(self.current.sums.gradient, self.step)
@@ -285,6 +286,7 @@ cdef class Newton(Arena):
                 if self.propose(1):
                     self.theta, self.trial = self.trial, self.theta
                 return CONVERGED
+            # Near a finite optimum steps shrink fast, unless one has just been stretched.
             stuck = size <= tol or (size > 0.3 * last_size and (length <= 1 or not self.finite))
             if fresh and stuck and decrement <= self.negligible():
                 return FLAT

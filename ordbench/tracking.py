@@ -80,7 +80,7 @@ class _PerMethod:
 class Speed(_PerMethod):
     """Each method's time to fit and to predict."""
 
-    warmup_time = 0.05
+    warmup_time = sample_time = 0.05
 
     def setup(self, name: str) -> None:
         if not hasattr(self, "model"):  # asv sets up again before every sample

@@ -107,7 +107,14 @@ def ordbench_metrics() -> Iterator[Metric]:
     for loss in (amae, mmae):
         yield Metric(loss.__name__, loss, False)
     for score in (
-        *(qwk, kendall_tau, spearman_rho, off_by_one_accuracy, balanced_accuracy),
-        *(min_sensitivity, gmean_sensitivity, extreme_sensitivity, extreme_gmean),
+        qwk,
+        kendall_tau,
+        spearman_rho,
+        off_by_one_accuracy,
+        balanced_accuracy,
+        min_sensitivity,
+        gmean_sensitivity,
+        extreme_sensitivity,
+        extreme_gmean,
     ):
         yield Metric(score.__name__, score)

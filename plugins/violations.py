@@ -92,7 +92,11 @@ def wrong_link(
 @ordbench.hookimpl
 def ordbench_generators() -> Iterator[Generator]:
     for sample in (
-        *(non_proportional, heteroscedastic, nonlinear),
-        *(rare_classes, label_noise, wrong_link),
+        non_proportional,
+        heteroscedastic,
+        nonlinear,
+        rare_classes,
+        label_noise,
+        wrong_link,
     ):
         yield Generator(sample.__name__.replace("_", "-"), sample)

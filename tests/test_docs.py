@@ -32,7 +32,11 @@ def shape(line):
 
 def run_block(language, code):
     code = code.replace("uv run pytest\n", "").replace("uv run ", "")
-    command = [sys.executable, "-c", code] if language == "python" else ["bash", "-ec", f"{ORDBENCH}\n{code}"]
+    command = (
+        [sys.executable, "-c", code]
+        if language == "python"
+        else ["bash", "-ec", f"{ORDBENCH}\n{code}"]
+    )
     return subprocess.run(
         command,
         stdout=subprocess.PIPE,

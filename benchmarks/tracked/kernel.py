@@ -9,7 +9,7 @@ from ordbench import tracking
 class Kernel:
     params = (1_000, 100_000)
     param_names = ("rows",)
-    warmup_time = 0.05
+    warmup_time = sample_time = 0.05
 
     def setup(self, rows):
         if not hasattr(self, "X"):

@@ -33,6 +33,7 @@ class Column:
     treatment: str  # in words, for the user
     numbers: Floats | None = None
     codes: Array | None = None  # categories in sorted order; -1 where missing
+    categories: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -101,8 +102,10 @@ def understand(
     name: str, cells: Cells, reading: Reading | None, file: Conventions, wanted: bool
 ) -> Column:
     """Interpret one feature. With no `reading` it is a category; `wanted` keeps identifiers."""
-    named_id = not wanted and bool(ID_NAME.search(name))
     numbers = None if reading is None else numbers_in(name, reading, file)
+    named_id = not wanted and bool(ID_NAME.search(name))
+    if named_id and numbers is not None and (numbers > np.floor(numbers)).any():
+        named_id = False  # fractions are measurements, whatever they are called
     if reading is not None and numbers is not None and not named_id:
         refuse_strays(name, "numbers", reading.present & ~np.isfinite(numbers), cells, file)
         if not wanted and cells.kind != "date" and _counts_rows(numbers):
@@ -144,8 +147,8 @@ def understand(
         )
     if len(names) + (not present.all()) < 2:
         return Column(name, "left out: constant" if names else "left out: empty")
-    missing = f", {np.count_nonzero(~present):,} missing (as one more)" * (not present.all())
-    return Column(name, f"{len(names)} categories{missing}", codes=codes)
+    missing = "" if present.all() else f", {np.count_nonzero(~present):,} missing (as one more)"
+    return Column(name, f"{len(names)} categories{missing}", codes=codes, categories=tuple(names))
 
 
 def _numeric(name: str, kind: str, numbers: Floats) -> Column:

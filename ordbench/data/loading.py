@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from ordbench._arrays import Array
 from ordbench.data.cells import MISSING, fold
@@ -102,13 +103,15 @@ def _rows_to_keep(sheet: Sheet, target: int, options: TableOptions) -> tuple[Arr
             f'only {kept.sum()} rows have a value in "{sheet.names[target]}"; '
             f"at least {MIN_ROWS} are needed"
         )
+    if isinstance(options.path, pd.DataFrame):  # its rows all count, even empty ones
+        return kept, np.ones_like(kept)
     filled = kept.copy()
     for column in sheet.columns:
         if not filled.all():
             doubtful = np.flatnonzero(~filled)
             texts, codes = column.take(doubtful).distinct()
             filled[doubtful] = np.array([fold(text) not in MISSING for text in texts])[codes]
-    return kept, filled if sheet.rows[0] else np.ones_like(filled)
+    return kept, filled
 
 
 def _assemble(target: str, labels: list[str], y: Array, columns: list[Column]) -> Table:
@@ -142,9 +145,19 @@ def _assemble(target: str, labels: list[str], y: Array, columns: list[Column]) -
     for j, values in enumerate(numbers):
         np.add(values, 0.0, out=matrix[:, j])  # so that -0.0 and 0.0 hash alike
     return Table(
-        matrix,
-        np.array(codes, np.int32).reshape(-1, len(y)).T,
-        *(y.astype(np.int64), labels, None, None, account),
+        numbers=matrix,
+        codes=np.array(codes, np.int32).reshape(-1, len(y)).T,
+        number_names=[column.name for column in columns if column.numbers is not None],
+        code_names=[
+            [f"{column.name}={category}" for category in (*column.categories, "(missing)")]
+            for column in columns
+            if column.codes is not None
+        ],
+        y=y.astype(np.int64),
+        labels=labels,
+        groups=None,
+        splits=None,
+        account=account,
     )
 
 

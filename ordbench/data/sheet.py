@@ -36,10 +36,8 @@ def find_header(head: Sequence[Sequence[Any]], options: TableOptions) -> int:
         if options.header_row > len(head):
             raise UsageError(f"--header-row must be at most {len(head)}")
         return options.header_row - 1
-    naming = [i for i, row in enumerate(head) if names_target(row, options)]
-    if naming:
-        return max(naming, key=filled.__getitem__)
-    return next(i for i, count in enumerate(filled) if count > 0.6 * max(filled))
+    full = [i for i, count in enumerate(filled) if count > 0.6 * max(filled)]
+    return next((i for i in [*full, *range(len(head))] if names_target(head[i], options)), full[0])
 
 
 def names_target(row: Sequence[Any], options: TableOptions) -> bool:

@@ -8,6 +8,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from ordbench._arrays import Array, Floats
 from ordbench.data.table import Table
+from ordbench.exceptions import Skip
 
 
 def split_rows(table: Table, test_fraction: float, n: int, seed: int) -> tuple[Array, Array]:
@@ -42,9 +43,12 @@ def stratified_order(y: Array, rng: np.random.Generator) -> Array:
     return by_class[np.argsort(position - (within == 0), kind="stable")]
 
 
-def encode(table: Table, train: Array, test: Array) -> tuple[Floats, Floats]:
-    """Impute, scale and one-hot encode, learning from the training rows alone."""
-    parts = []
+def encode(table: Table, train: Array, test: Array) -> tuple[Floats, Floats, list[str]]:
+    """Impute, scale and one-hot encode, learning from the training rows alone.
+
+    Give the training rows, the test rows and the names of their columns.
+    """
+    parts, names = [], list(table.number_names)
     if table.numbers.shape[1]:
         seen, held_out = table.numbers[train], table.numbers[test]
         gaps = np.isnan(seen).any(axis=0) | np.isnan(held_out).any(axis=0)
@@ -62,6 +66,11 @@ def encode(table: Table, train: Array, test: Array) -> tuple[Floats, Floats]:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Found unknown categories")
             parts.append((encoder.fit_transform(seen), encoder.transform(table.codes[test])))
-    if len(parts) == 1:
-        return parts[0]
-    return np.hstack([part[0] for part in parts]), np.hstack([part[1] for part in parts])
+        for named, codes, dropped in zip(
+            table.code_names, encoder.categories_, commonest, strict=True
+        ):
+            names += [named[code] for code in codes if code != dropped]
+    X_train, X_test = parts[0] if len(parts) == 1 else map(np.hstack, zip(*parts, strict=True))
+    if not names:
+        raise Skip("every feature is constant in the training rows")
+    return X_train, X_test, names

@@ -15,6 +15,8 @@ MAX_CLASSES = 1_000  # each fit is scored from a K × K confusion matrix
 class Table:
     numbers: Floats  # with NaN where missing
     codes: Array  # a column for each categorical feature
+    number_names: list[str]
+    code_names: list[list[str]]  # what each code stands for; the last is for missing
     y: Array
     labels: list[str]
     groups: Array | None

@@ -21,6 +21,8 @@ from ordbench.estimators.labels import encode_labels
 from ordbench.estimators.solver import Settings, Solution
 from ordbench.exceptions import CollinearityWarning, SeparationWarning, listing
 
+PIECE = 1 << 22  # probabilities held at once while predicting
+
 
 def _real(value: Any) -> bool:
     return type(value) is float or (isinstance(value, numbers.Real) and not isinstance(value, bool))
@@ -135,11 +137,17 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         return check_features(X, self, reset=False)
 
     def _probabilities(
-        self, X: Array, coef: Floats, cutpoints: Floats, link: str, against_rest: bool = False
+        self,
+        X: Array,
+        coef: Floats,
+        cutpoints: Floats,
+        link: str,
+        against_rest: bool = False,
+        rows: slice = slice(None),
     ) -> Floats:
         coef = np.ascontiguousarray(coef, np.float64).reshape(-1, X.shape[1])
         cutpoints = np.ascontiguousarray(cutpoints, np.float64)
-        probabilities = kernel.predict(X, coef, cutpoints, link, against_rest)
+        probabilities = kernel.predict(X[rows], coef, cutpoints, link, against_rest)
         if probabilities is None:
             require_finite(X, getattr(self, "feature_names_in_", None))
             raise ValueError("X holds values so large that their scores overflow")
@@ -171,7 +179,8 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
 
         def columns(indices: Sequence[int]) -> str:
             names = self._column_names()
-            return "column" + "s" * (len(indices) > 1) + " " + listing(names[j] for j in indices)
+            noun = "columns" if len(indices) > 1 else "column"
+            return f"{noun} {listing(names[j] for j in indices)}"
 
         def where(status: str) -> str:
             hit = [i for i, solution in enumerate(solutions) if solution.status == status]
@@ -226,9 +235,29 @@ class ParallelSlopes(OrdinalClassifier):
         tags.classifier_tags.poor_score = True  # on the checks' blobs, which have no order
         return tags
 
+    def predict(self, X: Any) -> Array:
+        """Give the most probable class, or the median class, as `decision` says."""
+        X = self._new_rows(X)
+        # In pieces, since with thousands of classes the probabilities would dwarf X.
+        step = max(1, PIECE // len(self.order_))
+        ranks = [
+            kernel.decide(
+                self._of_checked(X, slice(start, start + step)), self.decision == "median"
+            )
+            for start in range(0, len(X), step)
+        ]
+        return self.order_.take(ranks[0] if len(ranks) == 1 else np.concatenate(ranks))
+
     def estimates(self) -> Estimates:
         """Give the parameters in the form that the harness compares with the truth."""
         return estimates_of(self)
+
+    def _by_rank(self, X: Any) -> Floats:
+        return self._of_checked(self._new_rows(X), slice(None))
+
+    def _of_checked(self, X: Array, rows: slice) -> Floats:
+        link = getattr(self, "link", "logit")
+        return self._probabilities(X, self.coef_, self.cutpoints_, link, rows=rows)
 
     def _keep(self, solution: Solution) -> None:
         self.coef_, self.cutpoints_, self.coef_se_, self.cutpoints_se_ = solution[:4]

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from ordbench._arrays import Floats
 from ordbench._kernel import kernel
 from ordbench.estimators.base import ParallelSlopes
 from ordbench.estimators.solver import solve
@@ -55,6 +54,3 @@ class StackedBias(ParallelSlopes):
         solution = solve(rows, range(rows.n_classes), settings)
         self._keep(solution)
         self._conclude([solution])
-
-    def _by_rank(self, X: Any) -> Floats:
-        return self._probabilities(self._new_rows(X), self.coef_, self.cutpoints_, "logit")

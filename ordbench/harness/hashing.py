@@ -15,8 +15,13 @@ import numpy as np
 from ordbench.harness.sending import home_of
 
 RUNS_UNSEEN_CODE = {
-    *("import_module", "__import__", "spec_from_file_location", "SourceFileLoader"),
-    *("run_path", "run_module", "resolve_name"),
+    "import_module",
+    "__import__",
+    "spec_from_file_location",
+    "SourceFileLoader",
+    "run_path",
+    "run_module",
+    "resolve_name",
 }
 CLASS_BOOKKEEPING = {"__dict__", "__weakref__", "_abc_impl", "__firstlineno__", "__slotnames__"}
 

@@ -117,7 +117,7 @@ def seeds_of(source: SourceSpec, study: Study) -> int:
 def make_plan(study: Study, selection: Selection) -> Plan:
     """Check a study's size, and fingerprint its code and data."""
     _check_limits(study, selection)
-    prints, notes = Fingerprinter(), []
+    prints, notes = Fingerprinter(), list(selection.notes)
 
     def fingerprint(label: str, choice: Choice, *settings: Any) -> str:
         origin = choice.reference.origin

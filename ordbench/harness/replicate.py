@@ -32,6 +32,7 @@ class Replicate:
     simulated: bool = False
     truth: Truth | None = None
     probabilities: Floats | None = None  # the true ones, of the test rows
+    names: list[str] | None = None  # of a table's encoded columns
 
     @cached_property
     def moments(self) -> tuple[Floats, Floats]:
@@ -81,8 +82,15 @@ def simulate(
     sample = draw(generator, params, n + test_size, n, seed)
     X, y, known = sample.X, sample.y, sample.probabilities
     return Replicate(
-        *(X[:n], y[:n], X[n:], y[n:], sample.n_classes, random_state_of(n, seed)),
-        *(True, sample.truth, None if known is None else known[n:]),
+        X_train=X[:n],
+        y_train=y[:n],
+        X_test=X[n:],
+        y_test=y[n:],
+        n_classes=sample.n_classes,
+        random_state=random_state_of(n, seed),
+        simulated=True,
+        truth=sample.truth,
+        probabilities=None if known is None else known[n:],
     )
 
 
@@ -92,9 +100,15 @@ def resample(table: Table, n: int, seed: int, test_fraction: float) -> Replicate
     if n > (most := table.training_rows(test_fraction)):
         raise Skip(f"the table has only {most:,} training rows")
     train, test = split_rows(table, test_fraction, n, seed)
-    X_train, X_test = encode(table, train, test)
+    X_train, X_test, names = encode(table, train, test)
     return Replicate(
-        X_train, table.y[train], X_test, table.y[test], len(table.labels), random_state_of(n, seed)
+        X_train,
+        table.y[train],
+        X_test,
+        table.y[test],
+        len(table.labels),
+        random_state_of(n, seed),
+        names=names,
     )
 
 

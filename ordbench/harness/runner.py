@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import pickle
+import re
 import time
 import traceback
 import warnings
@@ -14,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ordbench.api import Metric, Predictions
-from ordbench.exceptions import Skip, UsageError, describe
+from ordbench.exceptions import CollinearityWarning, SeparationWarning, Skip, UsageError, describe
 from ordbench.harness import packing
 from ordbench.harness.job import Fit, Job, Probe, Probed, Record, Reference
 from ordbench.harness.models import Builder, Fitted
@@ -60,7 +61,9 @@ class Runner:
             except BaseException as error:
                 why = str(error) if isinstance(error, InvalidOutput) else describe(error)
                 record = Record("error", _storable(why), _storable(traceback.format_exc()))
-        return _with_warnings(record, caught) if caught else record
+        if not caught:
+            return record
+        return _with_warnings(record, caught, self._drawn.rows.names if self._drawn else None)
 
     def run(self, fit: Fit, caught: list[warnings.WarningMessage]) -> Record:
         """Run a fit, and let its exceptions out. `caught` is where warnings are going."""
@@ -204,8 +207,19 @@ def _storable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def _with_warnings(record: Record, caught: list[warnings.WarningMessage]) -> Record:
-    lines = {f"{each.category.__name__}: {each.message}": each.category for each in caught}
+def _line(warning: warnings.WarningMessage, columns: list[str] | None) -> str:
+    text = f"{warning.category.__name__}: {warning.message}"
+    if not columns or warning.category not in (SeparationWarning, CollinearityWarning):
+        return text
+    # The estimator saw a bare matrix, and numbered its columns.
+    named = {f"x{j}": name for j, name in enumerate(columns)}
+    return re.sub(r"\bx\d+\b", lambda match: named.get(match[0], match[0]), text)
+
+
+def _with_warnings(
+    record: Record, caught: list[warnings.WarningMessage], columns: list[str] | None
+) -> Record:
+    lines = {_line(each, columns): each.category for each in caught}
     status, message = record.status, record.message
     for line, category in lines.items():
         # By name, since statsmodels and others each have a ConvergenceWarning of their own.

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ordbench.api import Dataset, Generator, Method, Metric, Plugin
-from ordbench.exceptions import UsageError, describe, unknown
+from ordbench.exceptions import Skip, UsageError, describe, unknown
 from ordbench.harness import sending
 from ordbench.harness.job import MethodSpec, Reference, SourceSpec
 from ordbench.harness.specs import Spec, parse_specs
@@ -43,6 +43,7 @@ class Selection:
     metrics: list[Choice] = field(default_factory=list)
     specs: list[str] = field(default_factory=list)  # as a study file would name them
     problems: list[str] = field(default_factory=list)  # plugins asked for that cannot run
+    notes: list[str] = field(default_factory=list)
 
 
 def choose(plugins: list[Any], registry: Registry, everything: Any = object) -> list[Choice]:
@@ -90,7 +91,9 @@ def select(study: Study, registry: Registry) -> Selection:
             except UsageError as error:
                 if not wants_all or choice.spec.params:
                     raise
-                selection.problems.append(str(error))
+                skipped = isinstance(error.__cause__, Skip)
+                (selection.notes if skipped else selection.problems).append(str(error))
+                selection.specs.remove(label)
         elif metrics.setdefault(label, choice) is not choice:
             raise UsageError(f'there is already a metric called "{label}"')
     selection.metrics = list(metrics.values())

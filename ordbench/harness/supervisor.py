@@ -139,7 +139,8 @@ class Supervisor:
         else:
             names = {each.value: each.name for each in signal.Signals}
             why = f"the worker was killed by {names.get(-code, -code)} ({signal.strsignal(-code)})"
-            why += ", as happens when memory runs out" * (-code == signal.SIGKILL)
+            if -code == signal.SIGKILL:
+                why += ", as happens when memory runs out"
         return Record("crashed", why, self._stack(0) or f"No Python stack was left: {why}.")
 
 

@@ -45,7 +45,7 @@ def dataset_source(dataset: Dataset, spec: Spec) -> SourceSpec:
         labels = [str(label) for label in sample.labels or range(sample.n_classes)]
         if len(labels) != sample.n_classes:
             raise ValueError(f"{len(labels)} labels for {sample.n_classes} classes")
-        features, target = list(frame.columns), "class" + "_" * ("class" in frame)
+        features, target = list(frame.columns), "class_" if "class" in frame else "class"
         frame[target] = pd.Categorical.from_codes(np.asarray(ranks), labels, ordered=True)
         return SourceSpec(
             spec.label, table=load_table(TableOptions(frame, target, features=features))

@@ -16,10 +16,10 @@ from ordbench.text import printable
 # Okabe and Ito's palette, then Paul Tol's; both are made for colour-blind readers.
 # No set of twenty stays distinct for everyone, so the markers differ too.
 COLOURS = (
-    *("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#332288", "#888888"),
-    *("#882255", "#999933", "#44AA99", "#AA4499", "#117733", "#CC6677", "#663333", "#DDCC77"),
-    *("#225555", "#6699CC", "#666633", "#EE99AA"),
-)
+    "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#332288", "#888888",
+    "#882255", "#999933", "#44AA99", "#AA4499", "#117733", "#CC6677", "#663333", "#DDCC77",
+    "#225555", "#6699CC", "#666633", "#EE99AA",
+)  # fmt: skip
 MARKERS = "os^Dv<>PXph"
 WIDTH = 9.6  # inches
 LINE = 0.19  # inches for a line of text

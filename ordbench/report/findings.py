@@ -103,12 +103,13 @@ def verdict(found: Standing) -> str:
 
 
 def _suggestion(study: StoredStudy, cells: list[Cell]) -> str:
-    """Pick the method that fails least, is most often level with the best, then ranks best."""
+    """Prefer, in turn: few failures, often level with the best, sound fits, good places."""
     standings = [each for metric in TITLES if (each := standing(study, cells, metric)).order]
 
-    def merit(i: int) -> tuple[int, int, int]:
+    def merit(i: int) -> tuple[int, ...]:
         places = [[*each.order, i].index(i) for each in standings]
-        return cells[i].scored, sum(bool(each.level[i]) for each in standings), -sum(places)
+        level = sum(bool(each.level[i]) for each in standings)
+        return cells[i].scored, level, (cells[i].columns["status"] == "ok").sum(), -sum(places)
 
     best = max(range(len(cells)), key=merit)
     return (
@@ -158,7 +159,7 @@ def troubles(study: StoredStudy) -> list[Trouble]:
             )
             replay = cell.dataset, cell.method, cell.n, int(seed)
             found.append(
-                Trouble(status, text + f", by {who}" * (not method), message, traceback, replay)
+                Trouble(status, text if method else f"{text}, by {who}", message, traceback, replay)
             )
     return found
 

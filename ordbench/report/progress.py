@@ -51,7 +51,7 @@ class Progress:
     def advance(self, statuses: list[str]) -> None:
         self._statuses.update(statuses)
         failed = sum(self._statuses[status] for status in FAILED)
-        failures = f", {failed:,} failed" * bool(failed)
+        failures = f", {failed:,} failed" if failed else ""
         self._bar.update(self._task, advance=len(statuses), description=failures)
         if self._bar.disable and time.monotonic() - self._logged > LOG_SECONDS:
             self._logged = time.monotonic()

@@ -21,8 +21,15 @@ if TYPE_CHECKING:
 TABLES: dict[str, Callable[[StoredStudy], pd.DataFrame]] = {
     table.__name__: table
     for table in (
-        *(scores.fits, recovery.estimates, scores.scores, recovery.recovery, recovery.direction),
-        *(scores.comparison, scores.ranks, scores.confusion, scores.outcomes),
+        scores.fits,
+        recovery.estimates,
+        scores.scores,
+        recovery.recovery,
+        recovery.direction,
+        scores.comparison,
+        scores.ranks,
+        scores.confusion,
+        scores.outcomes,
     )
 }
 NEED_TRUTH = ("estimates", "recovery", "direction")

@@ -85,7 +85,9 @@ def load_study(store: Store, number: int | None = None) -> StoredStudy:
         Cell(
             datasets[cell["source"]]["label"],
             methods[cell["method"]]["label"],
-            *(cell["n"], datasets[cell["source"]]["real"], cell["seeds"]),
+            cell["n"],
+            datasets[cell["source"]]["real"],
+            cell["seeds"],
             *_read_rows(store.rows(cell["key"], cell["seeds"]), len(manifest["metrics"])),
         )
         for cell in manifest["cells"]

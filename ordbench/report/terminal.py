@@ -3,7 +3,7 @@
 import shlex
 import textwrap
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from rich.cells import cell_len
@@ -69,17 +69,23 @@ def _heading(cells: list[Cell]) -> list[str]:
     return [*lines, f"n={cells[0].n:,}"]
 
 
+def _shortfall(used: int, attempted: int) -> str:
+    return f" ({used}/{attempted})" if used < attempted else ""
+
+
 def _score_column(found: findings.Standing) -> list[str]:
     error = np.fmax.reduce(found.mcse[found.level], initial=np.nan)
     error = np.maximum(error, 2e-4)  # four decimals at most
     texts = []
     for i, cell in enumerate(found.cells):
-        contested = len(found.order) > 1
-        mark = "*" if found.order[:1] == [i] else "=" if found.level[i] and found.tested else ""
-        text = number(found.mean[i], error) or "-"
-        text += f" ±{number(found.mcse[i], error)}" * (not np.isnan(found.mcse[i]))
-        text += f" {mark}" * (contested and bool(mark))
-        texts.append(text + f" ({cell.scored}/{cell.attempted})" * (cell.scored < cell.attempted))
+        parts = [number(found.mean[i], error) or "-"]
+        if not np.isnan(found.mcse[i]):
+            parts.append(f"±{number(found.mcse[i], error)}")
+        if len(found.order) > 1 and i == found.order[0]:
+            parts.append("*")
+        elif found.level[i] and found.tested:
+            parts.append("=")
+        texts.append(" ".join(parts) + _shortfall(cell.scored, cell.attempted))
     return [*texts, number(found.bayes, error)]
 
 
@@ -119,7 +125,9 @@ def _scores(results: "Results", contests: list[list[Cell]]) -> Iterator[list[str
 
 def _recovery(results: "Results", contests: list[list[Cell]]) -> Iterator[str]:
     table, shown = results.table_or_empty("recovery"), {(c[0].dataset, c[0].n) for c in contests}
-    rows = [("data set", "method", "n", "largest bias", "RMSE", "95% coverage", "used")]
+    rows: list[tuple[str, ...]] = [
+        ("data set", "method", "n", "largest bias", "RMSE", "95% coverage", "used")
+    ]
     for (dataset, method, n), part in table.groupby(["dataset", "method", "n"], sort=False):
         if (dataset, n) in shown:
             worst = part.iloc[part.bias.abs().fillna(-1).argmax()]
@@ -130,7 +138,7 @@ def _recovery(results: "Results", contests: list[list[Cell]]) -> Iterator[str]:
                 "" if np.isnan(low) else f"{low:.2f} to {high:.2f}",
             ]
             names, used = (printable(dataset), printable(method)), f"{worst.used}/{worst.attempted}"
-            rows.append((*names, f"{n:,}", *(each or "-" for each in measures), used))  # type: ignore[arg-type]
+            rows.append((*names, f"{n:,}", *(each or "-" for each in measures), used))
     if len(rows) > 1:
         yield "Parameter recovery, over slopes and cutpoints, where a method has the true link"
         yield from aligned(rows, [False, False] + [True] * 5)
@@ -141,11 +149,11 @@ def _direction(results: "Results", contests: list[list[Cell]]) -> Iterator[str]:
     found = {(row.dataset, row.n, row.method): row for row in table.itertuples()}
     methods = list(dict.fromkeys(table.method))
 
-    def text(row: object) -> str:
+    def text(row: Any) -> str:
         if row is None:
             return "n/a"
-        shown = with_error(row.angle, row.angle_mcse).replace("± ", "±") or "-"  # type: ignore[attr-defined]
-        return shown + f" ({row.used}/{row.attempted})" * (row.used < row.attempted)  # type: ignore[attr-defined]
+        shown = with_error(row.angle, row.angle_mcse).replace("± ", "±") or "-"
+        return shown + _shortfall(row.used, row.attempted)
 
     columns = [
         (_heading(cells), [text(found.get((cells[0].dataset, cells[0].n, m))) for m in methods])

@@ -213,6 +213,7 @@ def test_columns_are_recognised_or_overridden_and_the_account_says_so():
         comment=[f"this is remark number {i % 30} here" for i in range(N)],
         zone=np.arange(N) % 3,
         same=1,
+        id_score=rng.normal(size=N),
     )
     frame.loc[[2, 5], "risk"] = ["n/a", None]
     account = "\n".join(load(frame, categorical="zone", drop="ratio").account)
@@ -227,6 +228,7 @@ def test_columns_are_recognised_or_overridden_and_the_account_says_so():
         "same: left out: constant",
         "ratio: left out: --drop",
         "joined: date",
+        "id_score: number",
         "missing target: 2 rows (2, 5)",
     ]:
         assert line in account

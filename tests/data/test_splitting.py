@@ -81,6 +81,12 @@ def test_rare_classes_and_unseen_categories_break_no_method(cli):
     assert "no true parameters" in cli("report", "--table=recovery", status=2).stderr
 
 
+def test_a_warning_names_the_users_column():
+    frame = FRAME.assign(kind=np.where(FRAME.index < 30, "Rare", FRAME.kind))
+    fits = ordbench.run(plugins="newton-logistic", data=frame, target="y", seeds=1).table("fits")
+    assert "separation by column kind=rare:" in fits.message[0]
+
+
 def test_several_tables_in_one_study():
     tables = [FRAME, {"path": FRAME, "target": "subject", "bins": 3, "name": "other"}]
     results = ordbench.run(plugins="ovr", data=tables, target="y", seeds=1)

@@ -150,6 +150,7 @@ def test_thousands_of_classes():
     X, y = draw(3, n=3_000, classes=3_000)
     model = CumulativeLink().fit(X, y)
     assert (np.diff(model.cutpoints_) > 0).all()
+    assert (model.predict(X) == model.predict_proba(X).argmax(axis=1)).all()
     assert model.loglik_ == pytest.approx(loglik(X, y, model.coef_, model.cutpoints_))
     for step in 1e-3 * np.vstack([np.eye(3), -np.eye(3)]):
         assert loglik(X, y, model.coef_ + step, model.cutpoints_) < model.loglik_
