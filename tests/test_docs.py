@@ -69,7 +69,11 @@ def test_the_pages_snippets_run_and_its_links_lead_somewhere(page):
 
 def test_the_docstrings_examples_hold():
     found = pkgutil.walk_packages(ordbench.__path__, "ordbench.")
-    modules = [importlib.import_module(each.name) for each in found if "._" not in each.name]
+    modules = [
+        importlib.import_module(each.name)
+        for each in found
+        if not re.search(r"\._|preload", each.name)
+    ]
     failed, attempted = np.sum([doctest.testmod(module)[:2] for module in modules], axis=0)
     assert failed == 0
     assert attempted > 25

@@ -13,10 +13,7 @@ from typing import Any
 
 from ordbench.exceptions import UsageError
 
-# ordbench itself is left for each worker to import, once it has the parent's import path.
-PRELOAD = ["numpy", "pandas", "scipy.optimize", "sklearn.base", "sklearn.linear_model", "pebble"]
-
-_starting = threading.Lock()
+_starting = threading.RLock()
 
 
 def start_server() -> None:
@@ -27,18 +24,25 @@ def start_server() -> None:
     """
     if "forkserver" not in multiprocessing.get_all_start_methods():
         raise UsageError("studies need Linux or macOS; on Windows, use WSL")
-    multiprocessing.set_forkserver_preload(PRELOAD)
-    before = os.environ.get("PYTHONSAFEPATH")
-    os.environ["PYTHONSAFEPATH"] = "1"  # a user's random.py must not shadow the real one
+    multiprocessing.set_forkserver_preload(["ordbench.harness.preload"])
     resource_tracker.ensure_running()
-    # The server inherits the mask, so that Ctrl-C cannot interrupt its imports.
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    try:
-        forkserver.ensure_running()
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        if before is None:
-            os.environ.pop("PYTHONSAFEPATH", None)
+    with _starting:
+        # The server must import from this process's path, and not from the current directory.
+        path = {
+            "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
+            "PYTHONSAFEPATH": "1",
+        }
+        before = {name: os.environ[name] for name in path if name in os.environ}
+        # It inherits the mask too, so that Ctrl-C cannot interrupt its imports.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        os.environ.update(path)
+        try:
+            forkserver.ensure_running()
+        finally:
+            for name in path:
+                del os.environ[name]
+            os.environ.update(before)
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 @contextlib.contextmanager
