@@ -64,7 +64,9 @@ def short(text: str, width: int = 44) -> str:
 
 
 def wrapped(text: str, width: int) -> str:
-    return textwrap.fill(short(text, 2 * width - 2), width, break_on_hyphens=False)
+    """Fit a name on two lines, breaking between parameters."""
+    spaced = short(text, 2 * width - 10).replace(",", ", ")
+    return textwrap.fill(spaced, width, break_on_hyphens=False)
 
 
 def panels(
@@ -81,13 +83,13 @@ def panels(
     longest = max((len(short(name)) for name in legend), default=1)
     across = max(1, min(len(legend), int((WIDTH - 0.4) / (0.07 * longest + 0.6))))
     top = LINE * math.ceil(len(legend) / across) + 0.1
-    total = top + rows * (height + 0.95)
+    total = top + rows * (height + 1.08)
     figure = Figure(figsize=(WIDTH, total))
     width = min((WIDTH - left - 0.25 - gap * (columns - 1)) / columns, 6.5)
     axes = []
     for i in range(count):
         row, column = divmod(i, columns)
-        x, y = left + column * (width + gap), total - top - (row + 1) * (height + 0.95) + 0.52
+        x, y = left + column * (width + gap), total - top - (row + 1) * (height + 1.08) + 0.52
         axes.append(figure.add_axes((x / WIDTH, y / total, width / WIDTH, height / total)))
     if legend:
         handles = [Line2D([], [], **look) for look in legend.values()]

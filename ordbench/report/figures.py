@@ -11,7 +11,7 @@ from matplotlib import ticker
 from matplotlib.figure import Figure
 
 from ordbench.report.canvas import LINE, WIDTH, looks, panels, short, wrapped
-from ordbench.report.findings import TITLES
+from ordbench.report.findings import TITLES, standing
 from ordbench.report.recovery import Z
 from ordbench.report.stored import Cell
 
@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 
 TRUE_MODEL = {"color": "black", "linestyle": "--", "linewidth": 1}
 ROOT_N = {"color": "black", "linestyle": ":", "linewidth": 1}
-MOST_PARAMETERS = 10  # shown for each method
+MOST_PARAMETERS = 40  # in one figure, shared among the methods
+MOST_DATASETS = 48  # that are drawn; the tables have the rest
+MOST_MATRICES = 80  # in a report; past that, only each data set's leaders are drawn
 
 
 class Plot(NamedTuple):
@@ -36,23 +38,32 @@ def catalogue(results: "Results") -> dict[str, Plot]:
     def add(name: str, section: str, title: str, draw: Callable[..., Figure], *more: Any) -> None:
         plots[name] = Plot(section, title, functools.partial(draw, results, *more))
 
-    scores = results.table("scores").dropna(subset="mean")
+    def drawable(name: str, column: str) -> pd.DataFrame:
+        table = results.table_or_empty(name).dropna(subset=column)
+        return table[table.dataset.isin(list(results.study.datasets)[:MOST_DATASETS])]
+
+    scores = drawable("scores", "mean")
     for metric in ("accuracy", "rps"):
         if len(part := scores[scores.metric == metric]):
             better = "higher" if results.study.metrics[metric] else "lower"
             title = f"{TITLES[metric].capitalize()} ({better} is better)"
             add(f"score-{metric}", "scores", title, _scores, part, TITLES[metric])
-    recovery = results.table_or_empty("recovery").dropna(subset="rmse")
+    recovery = drawable("recovery", "rmse")
     if len(recovery):
         add("rmse", "recovery", "Error of the parameters", _rmse, recovery)
-    if len(direction := results.table_or_empty("direction").dropna(subset="angle")):
+    if len(direction := drawable("direction", "angle")):
         add("direction", "recovery", "Error in the direction of the slopes", _direction, direction)
-    for i, cells in enumerate(results.study.final_contests(), 1):
+    crowded = len(results.study.methods) * len(results.study.datasets) > MOST_MATRICES
+    for i, cells in enumerate(results.study.final_contests()[:MOST_DATASETS], 1):
         name, n = cells[0].dataset, cells[0].n
         where = f"{name}, {n:,} training rows"
         if len(part := recovery[(recovery.dataset == name) & (recovery.n == n)]):
             add(f"bias-coverage-{i}", "bias", where, _bias_and_coverage, part)
-        if scored := [cell for cell in cells if cell.scored]:
+        scored = [cell for cell in cells if cell.scored]
+        if crowded and len(scored) > 4:
+            scored = [cells[j] for j in standing(results.study, cells, "accuracy").order[:4]]
+            where += ": the four most accurate methods"
+        if scored:
             add(f"confusion-{i}", "confusion", where, _confusion, scored)
     if len(scores):
         add("time", "time", "Time against accuracy", _time, scores[scores.metric == "accuracy"])
@@ -116,7 +127,14 @@ def _against_size(
             else:
                 axes.plot(line.n.to_numpy(), value, **look)
                 low = np.maximum(value - half, value / 3) if log else value - half
-                axes.fill_between(line.n, low, value + half, color=look["color"], alpha=0.12, lw=0)
+                axes.fill_between(
+                    line.n,
+                    low,
+                    value + half,
+                    color=look["color"],
+                    alpha=min(0.15, 0.7 / len(legend)),
+                    lw=0,
+                )
         if len(sizes) == 1:
             axes.set(xticks=[], xlim=(-0.7, part.method.nunique() - 0.3))
             axes.set_xlabel(f"{sizes[0]:,} training rows")
@@ -195,7 +213,8 @@ def _bias_and_coverage(results: "Results", table: pd.DataFrame) -> Figure:
         .groupby(table.method)
         .rank(ascending=False, method="first")
     )
-    shown = table[size.fillna(table.groupby("method").cumcount() + 1) <= MOST_PARAMETERS]
+    most = max(2, MOST_PARAMETERS // len(legend))
+    shown = table[size.fillna(table.groupby("method").cumcount() + 1) <= most]
     figure, (bias, coverage) = panels(2, legend, 0.2 + 0.15 * len(shown), left=1.1, gap=0.35)
     places = np.arange(len(shown)) + 0.6 * pd.factorize(shown.method)[0]
     for method, look in legend.items():
@@ -211,7 +230,7 @@ def _bias_and_coverage(results: "Results", table: pd.DataFrame) -> Figure:
         axes.set(xlabel=label, ylim=(places[-1] + 1, -1))
         axes.grid(False, axis="y")
     if len(shown) < len(table):
-        bias.set_title(f"each method's {MOST_PARAMETERS} most biased parameters", loc="left")
+        bias.set_title(f"each method's {most} most biased parameters", loc="left")
     return figure
 
 

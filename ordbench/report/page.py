@@ -58,6 +58,7 @@ def render(results: "Results", figure_folder: Path | None = None) -> str:
         troubles=findings.troubles(study),
         failed=FAILED,
         figures=sections,
+        most_drawn=figures.MOST_DATASETS,
         tables=_tables(results),
         settings=settings if len(settings) < 20_000 else f"{settings[:20_000]}\n...",
     )

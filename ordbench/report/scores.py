@@ -79,6 +79,8 @@ def compare(cells: list[Cell], metrics: Any) -> dict[str, Any]:
     with np.errstate(all="ignore"):
         parts = [average(by_seed[:, [i]] - by_seed[:, i + 1 :], overlap) for i in range(len(cells))]
         mean, _, mcse, used = (np.concatenate(each) for each in zip(*parts, strict=True))
+        # A few differences in a count can coincide by chance; that shows no certainty.
+        mcse[(mcse < 1e-14) & (np.abs(mean) > 1e-12) & (used < 10)] = np.nan
         family = np.maximum((used > 1).sum(axis=0), 1)
         half = mcse * special.stdtrit(used - 1.0, 1 - (1 - LEVEL) / (2 * family))
         t = np.where((mean == 0) & (mcse == 0), 0, np.abs(mean) / mcse)

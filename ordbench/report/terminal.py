@@ -2,7 +2,7 @@
 
 import shlex
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 WIDTH = 100
 FEW_COLUMNS = 5  # up to this many contests, every size is shown
+MANY_COLUMNS = 12  # past this many data sets, only ranks and leaders are
 
 Column = tuple[list[str], list[str]]  # the lines of its heading, and its cells
 
@@ -29,13 +30,13 @@ def summary(results: "Results") -> str:
     contests = [cells for cells in study.contests() if any(cell.attempted for cell in cells)]
     if not 0 < len(contests) <= FEW_COLUMNS:
         contests = study.final_contests()
-    sections = [
-        *_scores(results, contests),
-        _recovery(results, contests),
-        _direction(results, contests),
-        _verdicts(results),
-        _troubles(results),
-    ]
+    sections: list[Iterable[str]]
+    if len(contests) > MANY_COLUMNS:
+        sections = [_ranks(results), _leaders(results, contests)]
+    else:
+        sections = [*_scores(results, contests), _recovery(results, contests)]
+        sections += [_direction(results, contests), _verdicts(results)]
+    sections.append(_troubles(results))
     return "\n\n".join("\n".join(each) for each in map(list, sections) if each) + "\n"
 
 
@@ -121,6 +122,33 @@ def _scores(results: "Results", contests: list[list[Cell]]) -> Iterator[list[str
         f"Means of {runs} replicates ± Monte Carlo error; * best; = within noise of the best "
         "(paired, 95%). All fits were scored, except where (scored/attempted) follows."
     )
+
+
+def _ranks(results: "Results") -> Iterator[str]:
+    table = results.table("ranks")
+    if len(results.study.methods) > 1 and len(table):
+        wide = table.pivot(index="method", columns="metric", values="mean_rank")
+        wide = wide.sort_values("accuracy")
+        columns = [
+            ([metric], [f"{rank:.1f}".replace("nan", "-") for rank in wide[metric]])
+            for metric in findings.TITLES
+            if metric in wide
+        ]
+        yield f"Mean rank over {table.datasets.max()} data sets (1 is best)"
+        yield from _panels(wide.index, columns)
+
+
+def _leaders(results: "Results", contests: list[list[Cell]]) -> Iterator[str]:
+    rows = [("data set", "n", "most accurate", "accuracy")]
+    for cells in contests:
+        found = findings.standing(results.study, cells, "accuracy")
+        for i in found.order[:1]:
+            score = with_error(found.mean[i], found.mcse[i])
+            score += _shortfall(cells[i].scored, cells[i].attempted)
+            names = printable(cells[i].dataset), f"{cells[i].n:,}", printable(cells[i].method)
+            rows.append((*names, score))
+    yield from (line.rstrip() for line in aligned(rows, [False, True, False, False]))
+    yield "A lead may be within noise: `ordbench report` has the comparisons and parameter recovery."
 
 
 def _recovery(results: "Results", contests: list[list[Cell]]) -> Iterator[str]:

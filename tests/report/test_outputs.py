@@ -46,6 +46,13 @@ def test_the_summary_shows_who_wins_in_two_screens(cli):
     assert "coef[0]" in cli("report").stdout
 
 
+def test_many_data_sets_get_ranks_and_leaders():
+    grid = f"latent[n_features={[*range(1, 15)]}]"
+    lines = repr(ordbench.run(plugins=["class-prior,ovr", grid], sizes=[900], seeds=2)).splitlines()
+    assert lines[2].split() == ["ovr", *["1.0"] * 5]
+    assert len(lines) < 25
+
+
 def test_findings_tell_a_real_lead_from_noise():
     def said(plugins, seeds=20):
         return " ".join(repr(ordbench.run(plugins=plugins, sizes=[500], seeds=seeds)).split())
