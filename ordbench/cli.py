@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs, so that --help is instant."""
 
 import atexit
+import functools
 import gc
 import sys
 from collections.abc import Callable
@@ -25,6 +26,19 @@ def options(*decorators: Decorator) -> Decorator:
     return decorate
 
 
+def _joined(ctx: click.Context, option: click.Parameter, values: tuple[str, ...]) -> str | None:
+    return ",".join(values) if values else None
+
+
+def _only(ctx: click.Context, option: click.Parameter, values: tuple[str, ...]) -> str | None:
+    if len(set(values)) > 1:
+        raise UsageError(f"--{option.name} is given twice; to vary it by table, use a study file")
+    return values[0] if values else None
+
+
+# By default click keeps the last of a repeated option, and drops the rest without a word.
+listed = functools.partial(click.option, multiple=True, callback=_joined)
+single = functools.partial(click.option, multiple=True, callback=_only)
 plugin_options = options(
     click.option(
         "--plugins",
@@ -76,17 +90,17 @@ def console() -> None:
 @main.command()
 @click.argument("study", required=False, metavar="[STUDY.toml]", type=Path)
 @plugin_options
-@click.option("--sizes", metavar="N,N", help="Training rows [200,1000,5000; a table whole].")
+@listed("--sizes", metavar="N,N", help="Training rows [200,1000,5000; a table whole].")
 @click.option("--seeds", metavar="N", help="Run replicates 0 to N-1 [30].")
 @click.option("--test-size", metavar="N", help="Simulated test rows [2000].")
 @click.option("--data", multiple=True, metavar="FILE", help="A CSV, TSV, Excel or Parquet table.")
-@click.option("--target", metavar="COLUMN", help="The column to predict.")
-@click.option("--order", metavar="A,B,C", help="The target's labels, lowest first.")
+@single("--target", metavar="COLUMN", help="The column to predict.")
+@single("--order", metavar="A,B,C", help="The target's labels, lowest first.")
 @click.option("--bins", metavar="K", help="Cut a continuous target into K equal classes.")
-@click.option("--features", metavar="A,B", help="Use these columns and no others.")
-@click.option("--drop", metavar="A,B", help="Leave these columns out.")
-@click.option("--categorical", metavar="A,B", help="Treat these columns as categories.")
-@click.option("--group", metavar="COLUMN", help="Keep rows that share this value in one split.")
+@listed("--features", metavar="A,B", help="Use these columns and no others.")
+@listed("--drop", metavar="A,B", help="Leave these columns out.")
+@listed("--categorical", metavar="A,B", help="Treat these columns as categories.")
+@single("--group", metavar="COLUMN", help="Keep rows that share this value in one split.")
 @click.option("--test-fraction", type=float, help="The share of a table held out [0.25].")
 @click.option("--sheet", metavar="NAME", help="The worksheet to read.")
 @click.option("--header-row", metavar="N", help="The row of column names, if it is not found.")

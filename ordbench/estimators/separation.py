@@ -1,9 +1,9 @@
 """Decides whether a fit that would not settle has no finite optimum.
 
 A row has a margin from each cutpoint next to its class. The classes are separated
-if some direction of the parameters widens one margin and narrows none (Albert and
-Anderson, 1984). The fit has already pushed along any such direction, so it can
-only widen margins that are now saturated, and must leave the live ones alone.
+if some direction of the parameters widens one margin and narrows none. The fit has
+already pushed along any such direction, so it can only widen margins that are now
+saturated, and must leave the live ones alone.
 """
 
 from collections.abc import Sequence

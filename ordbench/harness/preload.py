@@ -4,7 +4,9 @@ import gc
 import importlib
 
 gc.disable()  # collecting among the libraries' objects would be a quarter of the time
-for module in ("pebble", "ordbench.harness.worker", "ordbench.estimators.base"):
-    importlib.import_module(module)
-gc.freeze()  # nor should workers visit them, and so copy their pages
-gc.enable()
+try:
+    for module in ("pebble", "ordbench.harness.worker", "ordbench.estimators.base"):
+        importlib.import_module(module)
+finally:
+    gc.freeze()  # nor should workers visit them, and so copy their pages
+    gc.enable()

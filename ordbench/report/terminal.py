@@ -148,7 +148,7 @@ def _leaders(results: "Results", contests: list[list[Cell]]) -> Iterator[str]:
             names = printable(cells[i].dataset), f"{cells[i].n:,}", printable(cells[i].method)
             rows.append((*names, score))
     yield from (line.rstrip() for line in aligned(rows, [False, True, False, False]))
-    yield "A lead may be within noise: `ordbench report` has the comparisons and parameter recovery."
+    yield "A lead may be within noise; `ordbench report` has comparisons and recovery."
 
 
 def _recovery(results: "Results", contests: list[list[Cell]]) -> Iterator[str]:

@@ -44,6 +44,8 @@ POLL = f"--data={ROOT / 'plugins' / 'anes96.csv'}"
         ([POLL], "--target"),
         ([POLL, "--target=edu"], 'did you mean "educ"'),
         ([POLL, "--target=educ", "--sizes=800"], "only 708"),
+        ([POLL, "--target=educ", "--target=PID"], "--target is given twice"),
+        ([POLL, "--target=educ", "--drop=nothing", "--drop=age"], 'unknown column "nothing"'),
         (["missing.toml"], "cannot read the study file"),
         (["--scheduler=nonsense://127.0.0.1:1"], "cannot reach the scheduler"),
     ],
