@@ -1,6 +1,7 @@
 """What people read: the terminal, the exports and the page."""
 
 import io
+import os
 import pickle
 import shutil
 import subprocess
@@ -134,7 +135,8 @@ def test_the_page_loads_with_no_error_and_no_request(kind, hostile):
     alone = Path(shutil.copy("out/report.html", ".")).resolve()
     problems, requests = [], []
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        plain = os.environ | {"LD_PRELOAD": ""}  # Chromium hangs under a sanitizer
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), env=plain)
         page = browser.new_page(offline=True)
         for event in ("console", "pageerror", "dialog"):
             page.on(event, lambda problem: problems.append(problem))
