@@ -20,6 +20,7 @@ FILES = {
     "plugin.py": "src/{module}/__init__.py",
     "test_plugin.py": "tests/test_plugin.py",
     "asv.conf.json": "asv.conf.json",
+    "asv_install.py": "asv_install.py",
     "benchmarks.py": "benchmarks/methods.py",
 }
 
