@@ -15,6 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from ordbench._cores import in_threads
 from ordbench.data.cells import MISSING, Cells, fold
 from ordbench.data.options import TableOptions
 from ordbench.data.sheet import HEAD_ROWS, Sheet, find_header, require_width
@@ -69,12 +70,13 @@ def read_delimited(path: Path, options: TableOptions) -> Sheet:
     last = [cell for column in table.columns if isinstance(cell := column[-1].as_py(), str)]
     if any(re.search(r"[\r\n]", cell) for cell in last) and data.count(b'"', above) % 2:
         raise UsageError(f"a quote opened in row {first_row + len(table) - 1} is never closed")
-    columns = [
-        Cells(column.combine_chunks())
-        if column.type == pa.string()
-        else Cells(numbers=np.asarray(column.to_numpy(), np.float64), mark=mark)
-        for column in table.columns
-    ]
+
+    def cells(column: Any) -> Cells:
+        if column.type == pa.string():
+            return Cells(column.combine_chunks())
+        return Cells(numbers=np.asarray(column.to_numpy(), np.float64), mark=mark)
+
+    columns = in_threads(cells, table.columns)
     return Sheet(names, columns, first_row + np.arange(len(table)), delimiter, notes)
 
 

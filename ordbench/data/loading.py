@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ordbench._arrays import Array
+from ordbench._cores import in_threads
 from ordbench.data.cells import MISSING, fold
 from ordbench.data.columns import Column, Conventions, categories_in, reading_of, understand
 from ordbench.data.options import TableOptions
@@ -38,21 +39,20 @@ def load_table(options: TableOptions) -> Table:
 
     kept, filled = _rows_to_keep(sheet, target, options)
     cells = sheet.columns if kept.all() else [c.take(np.flatnonzero(kept)) for c in sheet.columns]
-    readings = {
-        j: reading_of(cells[j], j in categorical, options.decimal)
-        for j in range(len(cells))
-        if j not in unused
-    }
+    used = [j for j in range(len(cells)) if j not in unused]
+    found = in_threads(lambda j: reading_of(cells[j], j in categorical, options.decimal), used)
+    readings = dict(zip(used, found, strict=True))
     proven = {each.proven_mark() for each in readings.values() if each} - {None}
     likely = proven.pop() if len(proven) == 1 else None
     file = Conventions(sheet.rows[kept], options.decimal, likely, sheet.delimiter, options.dates)
     labels, y = rank_target(sheet.names[target], cells[target], options, file)
-    columns = [
-        Column(sheet.names[j], unused[j])
-        if j in unused
-        else understand(sheet.names[j], cells[j], readings.pop(j), file, j in wanted + categorical)
-        for j in others
-    ]
+
+    def column(j: int) -> Column:
+        if j in unused:
+            return Column(sheet.names[j], unused[j])
+        return understand(sheet.names[j], cells[j], readings[j], file, j in wanted + categorical)
+
+    columns = in_threads(column, others)
     table = _assemble(sheet.names[target], labels, y, columns)
     if not kept[filled].all():
         lost = sheet.rows[filled & ~kept]
@@ -142,8 +142,8 @@ def _assemble(target: str, labels: list[str], y: Array, columns: list[Column]) -
         *(f"{listing(names, 100)}: {treatment}" for treatment, names in treated.items()),
     ]
     matrix = np.empty((len(y), len(numbers)), order="F")
-    for j, values in enumerate(numbers):
-        np.add(values, 0.0, out=matrix[:, j])  # so that -0.0 and 0.0 hash alike
+    # Adding zero makes -0.0 and 0.0 hash alike.
+    in_threads(lambda j: np.add(numbers[j], 0.0, out=matrix[:, j]), range(len(numbers)))
     return Table(
         numbers=matrix,
         codes=np.array(codes, np.int32).reshape(-1, len(y)).T,
