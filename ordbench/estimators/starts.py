@@ -9,12 +9,14 @@ from ordbench._kernel import kernel
 
 Start = tuple[Floats, Floats]
 
+START_ROWS = 10_000  # enough rows to find a start
 QUANTILE_ROWS = 5_000  # enough rows to place a quantile
 AXIS_BUDGET = 5e6  # rows × p × (p + 20) up to which each column gets starts of its own
 
 
 def without_outliers(rows: kernel.Rows, target: Sequence[int], link: str) -> Start:
     """Fit roughly, with rows that lie far out in any column all but ignored."""
+    rows = _thinned(rows)
     centre, spread = _bulk(rows)
     distance = np.full(len(rows.X), 2.0)
     for j in range(rows.p):
@@ -44,6 +46,16 @@ def for_cauchit(rows: kernel.Rows, target: Sequence[int]) -> list[Start]:
     return found
 
 
+def _thinned(rows: kernel.Rows) -> kernel.Rows:
+    """Keep an evenly spaced few of many rows, unless that would lose a class."""
+    some = slice(None, None, max(1, rows.n // START_ROWS))
+    ranks = rows.ranks[some].copy()
+    weights = None if rows.weights is None else rows.weights[some].copy()
+    if some.step == 1 or not np.bincount(ranks, weights, rows.n_classes).all():
+        return rows
+    return kernel.Rows(rows.X[some], ranks, rows.n_classes, weights)
+
+
 def _weights(rows: kernel.Rows) -> Floats:
     return np.ones(len(rows.X)) if rows.weights is None else rows.weights
 
@@ -56,7 +68,10 @@ def _bulk(rows: kernel.Rows) -> tuple[Floats, Floats]:
     """Give each column's median, and its spread in about standard deviations."""
     weights = _weights(rows)
     some = np.flatnonzero(weights)[:: max(1, rows.n // QUANTILE_ROWS)]
-    X = rows.X[some].astype(np.float64)
-    low, centre, high = _quantiles(X, np.array([0.1601, 0.5001, 0.8399]), weights[some])
-    spread = np.where(high > low, (high - low) / 2, np.ptp(X, axis=0))
+    shares = np.array([0.1601, 0.5001, 0.8399, 0, 1])  # off round numbers, where rows would tie
+    blocks = (rows.X[some, j : j + 8].astype(np.float64) for j in range(0, rows.p, 8))
+    low, centre, high, least, most = np.hstack(
+        [_quantiles(X, shares, weights[some]) for X in blocks]
+    )
+    spread = np.where(high > low, (high - low) / 2, most - least)
     return centre, np.where(spread > 0, spread, rows.units[1])

@@ -100,6 +100,13 @@ def test_an_agreeing_outlier_changes_nothing(name, size, columns):
     assert_fit(make(name).fit(np.vstack([X, outlier]), np.append(y, 3)), as_fit(clean), rtol=1e-6)
 
 
+def test_an_agreeing_outlier_among_many_rows_changes_nothing():
+    X, y = draw(5, n=50_000)
+    clean = CumulativeLink().fit(X, y)
+    outlier = 1e40 * np.sign(clean.coef_)
+    assert_fit(CumulativeLink().fit(np.vstack([outlier, X]), np.append(3, y)), as_fit(clean))
+
+
 def exact_loglik(link, high, low):
     lower = {
         "logit": lambda z: 1 / (1 + mpmath.exp(-z)),
