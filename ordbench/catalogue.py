@@ -1,15 +1,13 @@
 """What `ordbench list` prints."""
 
-import textwrap
 from collections.abc import Iterator
 from typing import Any
 
 from ordbench.api import Metric, Plugin
 from ordbench.harness.selection import choose
 from ordbench.registry import description_of, kind_of, load_registry, parameters_of
-from ordbench.text import printable
+from ordbench.text import wrap
 
-WIDTH = 100
 KINDS = ("method", "generator", "dataset", "metric")
 
 
@@ -27,31 +25,21 @@ def catalogue(plugins: list[Any], load: list[str]) -> str:
     names = max(len(plugin.name) for plugin, _ in found)
     lines = [line for plugin, origin in found for line in _describe(plugin, origin, names)]
     for origin, why in registry.broken.items():
-        lines += _wrap(f"{'BROKEN':9}  {origin.label} ({origin.target}): {why}", "")
+        lines += wrap(f"{'BROKEN':9}  {origin.label} ({origin.target}): {why}", " " * 11)
     return "\n".join(lines) + "\n"
-
-
-def _wrap(text: str, first: str) -> list[str]:
-    indent = " " * (len(first) or 11)
-    return textwrap.wrap(
-        printable(text),
-        WIDTH,
-        initial_indent=first,
-        subsequent_indent=indent,
-        break_on_hyphens=False,
-    )
 
 
 def _describe(plugin: Plugin, origin: str, width: int) -> Iterator[str]:
     lead = f"{kind_of(plugin):9}  {plugin.name:{width}}  "
+    indent = " " * len(lead)
     text = description_of(plugin)
     if isinstance(plugin, Metric) and not plugin.greater_is_better:
         text += " Lower is better."
-    yield from _wrap(f"({origin}) {text}", lead)
+    yield from wrap(f"({origin}) {text}", indent, lead)
     shown = [
         each.replace(annotation=each.empty).__str__().replace(" ", "")
         for each in parameters_of(plugin)
     ]
     if grid := getattr(plugin, "grid", None):
         shown.append(f"(tuned over {', '.join(grid)})")
-    yield from _wrap(" ".join(shown), " " * len(lead))
+    yield from wrap(" ".join(shown), indent, indent)

@@ -20,6 +20,7 @@ from threadpoolctl import threadpool_limits
 
 import ordbench
 from ordbench.exceptions import UsageError
+from ordbench.harness.job import SCORED
 from ordbench.harness.models import Builder
 from ordbench.harness.replicate import draw
 from ordbench.registry import load_registry
@@ -56,10 +57,10 @@ def one_thread() -> None:
     threadpool_limits(1)
 
 
-def sample(n: int, n_features: int = 10) -> tuple[Any, Any]:
-    """Draw fixed rows with correlated features and five classes."""
+def sample(n: int) -> tuple[Any, Any]:
+    """Draw fixed rows with ten correlated features and five classes."""
     latent: Any = load_registry().selectable["latent"].plugin
-    found = draw(latent, {"n_features": n_features, "n_classes": 5, "correlation": 0.3}, n, n, 0)
+    found = draw(latent, {"n_features": 10, "n_classes": 5, "correlation": 0.3}, n, n, 0)
     return found.X, found.y
 
 
@@ -130,7 +131,8 @@ class Quality:
     timeout = 1800
 
     def setup_cache(self) -> dict[str, dict[str, float]]:
-        names = [name for name in self.params if name in load_registry().selectable]
+        registered = load_registry().selectable
+        names = [name for name in self.params if name in registered]
         results = ordbench.run(plugins=[*names, *DATA], sizes=[2_000], seeds=SEEDS)
         return {name: _losses(results, name) for name in names}
 
@@ -160,7 +162,7 @@ def _losses(results: Any, name: str) -> dict[str, float]:
         table[table.method == name]
         for table in map(results.table, ("fits", "recovery", "direction"))
     )
-    if not fits.status.isin(["ok", "separated", "not_converged"]).all():
+    if not fits.status.isin(SCORED).all():
         return dict.fromkeys(("error_rate", "rps"), math.nan)  # which `loss` refuses
     fits = fits[fits.dataset == DATA[0]]
     found = {"error_rate": 1 - fits.accuracy.mean()}

@@ -57,6 +57,9 @@ class Job:
     files: list[SourceFile] = field(default_factory=list)
     versions: dict[str, str] = field(default_factory=dict)
 
+    def spec_of(self, probe: "Probe") -> MethodSpec | SourceSpec:
+        return (self.methods if probe.kind == "method" else self.sources)[probe.position]
+
 
 class Fit(NamedTuple):
     source: int

@@ -1,6 +1,5 @@
 """Lays a study out as cells, each one method on one data set at one size."""
 
-import dataclasses
 import itertools
 import uuid
 from collections.abc import Iterator
@@ -55,9 +54,8 @@ class Plan:
             key: each if isinstance(each, Probed) else Probed() for key, each in answers.items()
         }
         for probe, answer in probed.items():
-            specs: list[Any] = self.job.methods if probe.kind == "method" else self.job.sources
             if answer.refusal:
-                raise UsageError(f"{specs[probe.position].label}: {answer.refusal}")
+                raise UsageError(f"{self.job.spec_of(probe).label}: {answer.refusal}")
         cells = []
         for i, source in enumerate(self.job.sources):
             sample = probed.get(Probe("source", i), Probed())
@@ -144,8 +142,9 @@ def make_plan(study: Study, selection: Selection) -> Plan:
         [each.reference for each in selection.metrics],
         study.test_size,
         study.test_fraction,
+        files=list(prints.files.values()),
+        versions=prints.versions,
     )
-    job = dataclasses.replace(job, files=list(prints.files.values()), versions=prints.versions)
     return Plan(study, selection, job, methods, sources, digest(prints.base, metrics), notes)
 
 

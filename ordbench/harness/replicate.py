@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 
 from ordbench._arrays import Array, Floats
+from ordbench._kernel import kernel
 from ordbench.api import Generator, Sample, Truth
 from ordbench.data.table import MAX_CLASSES, Table
 from ordbench.exceptions import Skip, listing
-
-LINKS = ("logit", "probit", "cloglog", "loglog", "cauchit")
 
 
 class InvalidOutput(Exception):
@@ -159,8 +158,8 @@ def checked_parameters(given: Any, p: int, n_classes: int) -> tuple[Floats, Floa
     coef = np.asarray(given.coef, np.float64)
     if coef.shape not in ((p,), (1, p), (m, p)):
         raise InvalidOutput(f"{what}.coef has shape {coef.shape}, not {(p,)} or {(m, p)}")
-    if given.link is not None and given.link not in LINKS:
-        raise InvalidOutput(f"{what}.link must be None or one of {listing(LINKS)}")
+    if given.link is not None and given.link not in kernel.LINKS:
+        raise InvalidOutput(f"{what}.link must be None or one of {listing(kernel.LINKS)}")
     cutpoints = None if given.cutpoints is None else np.array(given.cutpoints, np.float64, ndmin=1)
     if cutpoints is not None and cutpoints.shape != (m,):
         raise InvalidOutput(f"{what}.cutpoints has shape {cutpoints.shape}, not {(m,)}")

@@ -110,8 +110,7 @@ class Runner:
 
     def probe(self, probe: Probe) -> Probed:
         """Try a plugin's parameters. Faults that no parameter explains are left to the fits."""
-        specs: list[Any] = self.job.methods if probe.kind == "method" else self.job.sources
-        spec = specs[probe.position]
+        spec = self.job.spec_of(probe)
         try:
             with warnings.catch_warnings(action="ignore"):
                 if probe.kind == "method":

@@ -9,6 +9,7 @@ import pandas as pd
 from ordbench.api import Metric, Predictions
 from ordbench.estimators.labels import encode_labels
 from ordbench.exceptions import listing, unknown
+from ordbench.harness.scoring import tunable
 from ordbench.registry import load_registry
 
 
@@ -30,13 +31,7 @@ def get_scorer(name: str, order: Any = None) -> "Scorer":
     >>> ordbench.get_scorer("mae")(ordbench.CumulativeLink().fit(X, y), [[0], [9]], [3, 3])
     -1.0
     """
-    metrics = {
-        key: entry.plugin
-        for key, entry in load_registry().metrics.items()
-        if isinstance(entry.plugin, Metric)
-        and entry.plugin.split == "test"
-        and entry.plugin.needs != "truth"
-    }
+    metrics = tunable(entry.plugin for entry in load_registry().metrics.values())
     if name not in metrics:
         raise unknown("metric", name, metrics)
     return Scorer(metrics[name], order)

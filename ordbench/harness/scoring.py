@@ -1,12 +1,12 @@
 """Applies a study's metrics to one fit."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from ordbench._kernel import kernel
-from ordbench.api import Metric, Predictions
+from ordbench.api import Metric, Plugin, Predictions
 from ordbench.exceptions import Skip, describe
 from ordbench.harness.replicate import InvalidOutput, Replicate
 
@@ -24,6 +24,18 @@ def score(metric: Metric, predictions: Predictions) -> float:
         return math.nan
     except Exception as error:
         raise InvalidOutput(f"the metric {metric.name} failed: {describe(error)}") from error
+
+
+def tunable(plugins: Iterable[Plugin]) -> dict[str, Metric]:
+    """Give the metrics that a validation fold can supply, by name.
+
+    It has no training rows to score, and no true probabilities.
+    """
+    return {
+        each.name: each
+        for each in plugins
+        if isinstance(each, Metric) and each.split == "test" and each.needs != "truth"
+    }
 
 
 def bayes_scores(metrics: Sequence[Metric], rows: Replicate) -> list[float] | None:

@@ -16,6 +16,7 @@ from ordbench.api import Dataset, Generator, Method, Metric, Plugin
 from ordbench.exceptions import Skip, UsageError, describe, unknown
 from ordbench.harness import sending
 from ordbench.harness.job import MethodSpec, Reference, SourceSpec
+from ordbench.harness.scoring import tunable
 from ordbench.harness.specs import Spec, parse_specs
 from ordbench.harness.study import TUNING, Study, Tuning, checked
 from ordbench.harness.study_file import FROM_PYTHON
@@ -126,12 +127,7 @@ def _add_tuned(selection: Selection, study: Study, registry: Registry) -> None:
         if name in labels or len(base) != 1 or not isinstance(base[0].plugin, Method):
             raise UsageError(f"tune.{name} must have a new name, and one method in `method`")
         selection.methods.append(_method(name, base[0], tuning))
-    # Training rows and true probabilities are not there to tune on.
-    usable = [
-        metric.name
-        for metric in (each.plugin for each in selection.metrics)
-        if isinstance(metric, Metric) and metric.split == "test" and metric.needs != "truth"
-    ]
+    usable = tunable(each.plugin for each in selection.metrics)
     for method, _ in selection.methods:
         if method.tuning and method.tuning.metric not in usable:
             raise unknown("metric", method.tuning.metric, usable, f" for tuning {method.label}")

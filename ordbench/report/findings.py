@@ -73,8 +73,6 @@ def _names(cells: list[Cell], which: list[int]) -> str:
 def verdict(found: Standing) -> str:
     """Say who leads on one metric, and who is within noise of the leader."""
     cells, title = found.cells, TITLES[found.metric]
-    if not found.order:
-        return f"No method has a score for {title}."
     best, *rest = found.order
     leader, error = cells[best], found.mcse[best]
     facts = [number(found.mean[best], error)]
@@ -134,7 +132,6 @@ class Trouble(NamedTuple):
     status: str
     text: str
     message: str  # of the first such fit
-    traceback: str
     replay: tuple[str, str, int, int]  # that fit's data set, method, size and seed
 
 
@@ -153,14 +150,10 @@ def troubles(study: StoredStudy) -> list[Trouble]:
             who = listing(dict.fromkeys(cell.method for cell, _ in group), 5)
             subject = f"fits of {method}" if method else "fits"
             text = f"{count:,} of {total:,} {subject} {verb}, on {where}"
-            cell, (first, *_) = group[0]
-            message, traceback, seed = (
-                cell.columns[c][first] for c in ("message", "traceback", "seed")
-            )
+            cell, first = group[0][0], group[0][1][0]
+            message, seed = cell.columns["message"][first], cell.columns["seed"][first]
             replay = cell.dataset, cell.method, cell.n, int(seed)
-            found.append(
-                Trouble(status, text if method else f"{text}, by {who}", message, traceback, replay)
-            )
+            found.append(Trouble(status, text if method else f"{text}, by {who}", message, replay))
     return found
 
 

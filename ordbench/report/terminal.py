@@ -13,12 +13,11 @@ from ordbench.harness.job import FAILED
 from ordbench.report import findings
 from ordbench.report.formats import aligned, number, with_error
 from ordbench.report.stored import Cell
-from ordbench.text import printable
+from ordbench.text import WIDTH, printable, wrap
 
 if TYPE_CHECKING:
     from ordbench.report.results import Results
 
-WIDTH = 100
 FEW_COLUMNS = 5  # up to this many contests, every size is shown
 MANY_COLUMNS = 12  # past this many data sets, only ranks and leaders are
 
@@ -38,10 +37,6 @@ def summary(results: "Results") -> str:
         sections += [_direction(results, contests), _verdicts(results)]
     sections.append(_troubles(results))
     return "\n\n".join("\n".join(each) for each in map(list, sections) if each) + "\n"
-
-
-def _wrap(text: str, indent: str = "") -> list[str]:
-    return textwrap.wrap(printable(text), WIDTH, subsequent_indent=indent, break_on_hyphens=False)
 
 
 def _panels(names: Sequence[str], columns: Sequence[Column]) -> Iterator[str]:
@@ -117,8 +112,8 @@ def _scores(results: "Results", contests: list[list[Cell]]) -> Iterator[list[str
     for title, columns in tables:
         known = any(cells[-1] for _, cells in columns)
         columns = [(heading, cells if known else cells[:-1]) for heading, cells in columns]
-        yield [*_wrap(title), *_panels(methods + ["(true model)"] * known, columns)]
-    yield _wrap(
+        yield [*wrap(title), *_panels(methods + ["(true model)"] * known, columns)]
+    yield wrap(
         f"Means of {runs} replicates ± Monte Carlo error; * best; = within noise of the best "
         "(paired, 95%). All fits were scored, except where (scored/attempted) follows."
     )
@@ -192,29 +187,27 @@ def _direction(results: "Results", contests: list[list[Cell]]) -> Iterator[str]:
         yield "Direction recovery: degrees between the estimated and true slopes, for any link"
         yield from _panels(methods, columns)
         if others := [method for method in results.study.methods if method not in methods]:
-            yield from _wrap(f"Not applicable, for want of matching parameters: {listing(others)}.")
+            yield from wrap(f"Not applicable, for want of matching parameters: {listing(others)}.")
 
 
 def _verdicts(results: "Results") -> Iterator[str]:
     if len(results.study.datasets) <= 2 and len(results.study.methods) > 1:
         for heading, verdicts in findings.leaders(results.study):
-            yield from _wrap(f"On {heading}:")
+            yield from wrap(f"On {heading}:")
             for verdict in verdicts:
-                yield from _wrap(f"- {verdict}", "  ")
+                yield from wrap(f"- {verdict}", "  ")
 
 
 def _troubles(results: "Results") -> Iterator[str]:
     for caveat in findings.caveats(results.study):
-        yield from _wrap(caveat, "  ")
+        yield from wrap(caveat, "  ")
     troubles = findings.troubles(results.study)
     for trouble in troubles:
         detail = textwrap.shorten(trouble.message, 240, placeholder=" ...")
         quiet = (
             trouble.status == "separated" and not results.study.datasets[trouble.replay[0]]["real"]
         )
-        yield from _wrap(
-            trouble.text + ("." if quiet or not detail else f". First: {detail}"), "  "
-        )
+        yield from wrap(trouble.text + ("." if quiet or not detail else f". First: {detail}"), "  ")
     failed = [trouble.replay for trouble in troubles if trouble.status in FAILED]
     if failed and results.folder is not None:
         dataset, method, n, seed = failed[0]
