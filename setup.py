@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from Cython.Build import cythonize
-from setuptools import Extension, setup
+from setuptools import Extension, find_packages, setup
 
 CHECKED = os.environ.get("ORDBENCH_CHECKED_BUILD") == "1"
 GNU_FLAGS = sys.platform != "win32"
@@ -53,6 +53,7 @@ if X86:
     ]
 
 setup(
+    packages=[*find_packages(include=["ordbench*"]), "ordbench.plugins"],
     ext_modules=cythonize(
         extensions,
         build_dir=str(GENERATED),

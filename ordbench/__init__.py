@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ordbench.api import Dataset as Dataset
+    from ordbench.api import Estimate as Estimate
     from ordbench.api import Estimates as Estimates
     from ordbench.api import Generator as Generator
     from ordbench.api import Method as Method
@@ -26,14 +27,14 @@ if TYPE_CHECKING:
     from ordbench.exceptions import SeparationWarning as SeparationWarning
     from ordbench.exceptions import Skip as Skip
     from ordbench.exceptions import UsageError as UsageError
-    from ordbench.harness.scorers import get_scorer as get_scorer
     from ordbench.hookspecs import hookimpl as hookimpl
-    from ordbench.report.results import Results as Results
-    from ordbench.report.results import read_results as read_results
+    from ordbench.results import Results as Results
+    from ordbench.results import read_results as read_results
     from ordbench.running import run as run
+    from ordbench.scorers import get_scorer as get_scorer
 
 _HOMES = {
-    "api": "Dataset Estimates Generator Method Metric Predictions Sample Truth",
+    "api": "Dataset Estimate Estimates Generator Method Metric Predictions Sample Truth",
     "estimators.cumulative_binary": "CumulativeBinary",
     "estimators.cumulative_link": "CumulativeLink",
     "estimators.functions": "class_probabilities newton_step",
@@ -41,9 +42,9 @@ _HOMES = {
     "estimators.one_vs_rest": "OneVsRest",
     "estimators.stacked_bias": "StackedBias",
     "exceptions": "CollinearityWarning SeparationWarning Skip UsageError",
-    "harness.scorers": "get_scorer",
+    "scorers": "get_scorer",
     "hookspecs": "hookimpl",
-    "report.results": "Results read_results",
+    "results": "Results read_results",
     "running": "run",
 }
 _HOME = {name: module for module, names in _HOMES.items() for name in names.split()}

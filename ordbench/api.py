@@ -10,38 +10,83 @@ from ordbench._arrays import Array, Floats
 
 
 @dataclass(frozen=True, eq=False)
+class Estimate:
+    """A method's answer about one named quantity.
+
+    Parameters
+    ----------
+    value : float or None
+        None for a test that estimates nothing. An infinite value has diverged.
+    se : float, optional
+    low, high : float, optional
+        The method's own interval. Without it, Wald's is used.
+    p : float, optional
+        Its own two-sided p-value for the null. Without it, Wald's is used.
+
+    Examples
+    --------
+    >>> Estimate(0.12, se=0.05).se
+    0.05
+    """
+
+    value: float | None
+    se: float | None = None
+    low: float | None = None
+    high: float | None = None
+    p: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class Estimates:
     """A fitted model's parameters, in the convention P(y <= k) = F(cutpoints[k] - x @ coef).
 
     Parameters
     ----------
-    coef : array of shape (n_features,), or (n_classes - 1, n_features)
+    coef : array of shape (n_features,), or (n_classes - 1, n_features), optional
         The second form gives each cutpoint its own slopes.
     cutpoints : array of shape (n_classes - 1,), optional
     link : {"logit", "probit", "cloglog", "loglog", "cauchit"}, optional
         The F on whose standard scale they are. Without it only their direction is scored.
     coef_se, cutpoints_se : arrays, optional
+    family : str
+        The model that the slopes and cutpoints belong to: "cumulative", "continuation-ratio",
+        "adjacent-category", or a name of your own. They are compared with the same family alone.
+    estimands : dict of Estimate, optional
+        Other quantities, by the names that a generator's `Truth` gives them. An entry such as
+        "coef[0]" replaces that slope's, to give it an interval or a p-value of its own.
+    missing : dict, optional
+        Why some parameters have no usable estimate: "aliased" or "diverged", by name, as in
+        {"coef[1]": "diverged"}. By default it is read from their standard errors.
+
+    Examples
+    --------
+    >>> Estimates(estimands={"risk_difference": Estimate(0.12, se=0.05)}).family
+    'cumulative'
     """
 
-    coef: Any
+    coef: Any = None
     cutpoints: Any = None
     link: str | None = None
     coef_se: Any = None
     cutpoints_se: Any = None
+    family: str = field(default="cumulative", kw_only=True)
+    estimands: Mapping[str, Estimate] | None = field(default=None, kw_only=True)
+    missing: Mapping[str, str] | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True, eq=False)
 class Method:
-    """A classifier to benchmark.
+    """A classifier, estimator or test to benchmark.
 
     Parameters
     ----------
     name : str
     factory : callable
-        `factory(**params)` returns an object with `fit(X, y)`, `predict(X)` and, if it
-        can, `predict_proba(X)`. It gets a float matrix and ranks 0..K-1.
+        `factory(**params)` returns an object with `fit(X, y)` and, if it can, `predict(X)` and
+        `predict_proba(X)`. `y` holds ranks from 0 to K-1, of which some may be absent.
     estimates : callable, optional
-        `estimates(model)` returns the fitted model's `Estimates`.
+        `estimates(model)` returns the fitted model's `Estimates`. If it has a `level`
+        parameter, that receives the level for its intervals.
     description : str
         One line for `ordbench list`; by default the first of the factory's docstring.
     grid : dict, optional
@@ -49,28 +94,62 @@ class Method:
     tune_on : str
         The metric that the search optimises.
     folds : int
+    input : {"scaled", "encoded", "frame"}
+        How a table reaches it: as standardised numbers, as numbers in their own units, or as a
+        DataFrame with its names, categories, text and gaps.
+    consecutive_labels : bool
+        Close up the ranks where a class is absent, for a library that insists on 0, 1, 2, ...
+    only_with : str, optional
+        Unless it is asked for by name, run it only on data that has a feature of this name.
+    linear : bool
+        Whether its score is linear in the features. Reports measure gains over the best such.
+    check_on : str or Generator, optional
+        The data on which `ordbench check` tries it, such as "trial".
     """
 
     name: str
     factory: Callable[..., Any]
-    estimates: Callable[[Any], Estimates | None] | None = None
+    estimates: Callable[..., Estimates | None] | None = None
     description: str = field(default="", kw_only=True)
     grid: Mapping[str, Sequence[Any]] | None = field(default=None, kw_only=True)
     tune_on: str = field(default="mae", kw_only=True)
     folds: int = field(default=5, kw_only=True)
+    input: Literal["scaled", "encoded", "frame"] = field(default="scaled", kw_only=True)
+    consecutive_labels: bool = field(default=False, kw_only=True)
+    only_with: str | None = field(default=None, kw_only=True)
+    linear: bool = field(default=False, kw_only=True)
+    check_on: "str | Generator | None" = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True, eq=False)
 class Truth:
-    """The parameters behind a sample, shaped as in `Estimates`.
+    """The parameters behind a sample.
 
-    Give `link` only if the model holds exactly with that link, and `cutpoints` only if
-    they still divide the classes.
+    Parameters
+    ----------
+    coef, cutpoints : arrays, optional
+        Shaped as in `Estimates`. Give `cutpoints` only if they still divide the classes.
+    link : str, optional
+        Give it only if the model holds exactly with that link.
+    family : str
+        The model that they belong to.
+    estimands : dict of float, optional
+        The true values of other quantities, by name.
+    nulls : dict of float, optional
+        The value of an estimand under no effect, where that is not 0: 1 for a ratio, say.
+
+    Examples
+    --------
+    >>> Truth(estimands={"odds_ratio": 1.7}, nulls={"odds_ratio": 1}).coef is None
+    True
     """
 
-    coef: Any
+    coef: Any = None
     cutpoints: Any = None
     link: str | None = None
+    family: str = field(default="cumulative", kw_only=True)
+    estimands: Mapping[str, float] | None = field(default=None, kw_only=True)
+    nulls: Mapping[str, float] | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +167,9 @@ class Sample:
     probabilities : array of shape (n, n_classes), optional
         Each row's true class probabilities.
     labels : list of str, optional
-        A data set's class names, lowest first.
+        The class names, lowest first.
+    feature_names : list of str, optional
+        The names of the columns of X. A DataFrame's own serve too.
     """
 
     X: Any
@@ -97,6 +178,7 @@ class Sample:
     truth: Truth | None = None
     probabilities: Any = None
     labels: Sequence[str] | None = field(default=None, kw_only=True)
+    feature_names: Sequence[str] | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True, eq=False)

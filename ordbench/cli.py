@@ -11,7 +11,9 @@ from typing import Any
 import click
 
 from ordbench import __version__
+from ordbench.data.options import TableOptions
 from ordbench.exceptions import Skip, UsageError
+from ordbench.options import options_of
 
 DEFAULT_OUT = Path("ordbench-results")
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -39,6 +41,28 @@ def _only(ctx: click.Context, option: click.Parameter, values: tuple[str, ...]) 
 # By default click keeps the last of a repeated option, and drops the rest without a word.
 listed = functools.partial(click.option, multiple=True, callback=_joined)
 single = functools.partial(click.option, multiple=True, callback=_only)
+
+
+def flags_of(settings: type) -> Decorator:
+    """Give a command the flags that a dataclass declares."""
+    callbacks = {"refused": _only, "joined": _joined, "listed": None}
+    return options(
+        *(
+            click.option(
+                f"--{name.replace('_', '-')}",
+                help=each.help,
+                **(
+                    {"metavar": each.metavar, "multiple": True, "callback": callbacks[each.repeats]}
+                    if each.metavar
+                    else {"is_flag": True}
+                ),
+            )
+            for name, each in options_of(settings).items()
+            if each.help
+        )
+    )
+
+
 plugin_options = options(
     click.option(
         "--plugins",
@@ -94,18 +118,7 @@ def console() -> None:
 @click.option("--seeds", metavar="N", help="Run replicates 0 to N-1 [30].")
 @click.option("--test-size", metavar="N", help="Simulated test rows [2000].")
 @click.option("--data", multiple=True, metavar="FILE", help="A CSV, TSV, Excel or Parquet table.")
-@single("--target", metavar="COLUMN", help="The column to predict.")
-@single("--order", metavar="A,B,C", help="The target's labels, lowest first.")
-@click.option("--bins", metavar="K", help="Cut a continuous target into K equal classes.")
-@listed("--features", metavar="A,B", help="Use these columns and no others.")
-@listed("--drop", metavar="A,B", help="Leave these columns out.")
-@listed("--categorical", metavar="A,B", help="Treat these columns as categories.")
-@single("--group", metavar="COLUMN", help="Keep rows that share this value in one split.")
-@click.option("--test-fraction", type=float, help="The share of a table held out [0.25].")
-@click.option("--sheet", metavar="NAME", help="The worksheet to read.")
-@click.option("--header-row", metavar="N", help="The row of column names, if it is not found.")
-@click.option("--decimal", metavar='"."|","', help="The decimal mark, if the file is ambiguous.")
-@click.option("--dates", metavar="dmy|mdy", help="The order in dates, if the file is ambiguous.")
+@flags_of(TableOptions)
 @click.option("--jobs", metavar="N", help="Worker processes [all available cores].")
 @click.option("--timeout", type=float, metavar="SECONDS", help="The limit for one fit [1800].")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this dask.distributed scheduler.")
@@ -149,7 +162,7 @@ def run(study: Path | None, **flags: Any) -> None:
 def report(folder: Path, table: str | None, form: str, study: int | None, **only: Any) -> None:
     """Print a stored study's tables, or with --format html its whole report."""
     from ordbench.report.export import export
-    from ordbench.report.results import read_results
+    from ordbench.results import read_results
 
     only = {key: value for key, value in only.items() if value is not None}
     click.echo(export(read_results(folder, study), table, form, only), nl=False)
@@ -164,7 +177,7 @@ def replay(folder: Path, debug: bool, **only: Any) -> None:
     from ordbench.harness.job import FAILED
     from ordbench.harness.replay import replay
     from ordbench.report.export import narrowed
-    from ordbench.report.results import read_results
+    from ordbench.results import read_results
     from ordbench.text import printable
 
     fits = narrowed(

@@ -1,7 +1,7 @@
 """Errors and warnings, and the wording that their messages share."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class UsageError(ValueError):
@@ -12,11 +12,65 @@ class Skip(Exception):
     """Raised by a plugin that does not apply to the data, with the reason."""
 
 
-class SeparationWarning(UserWarning):
+class InvalidOutput(Exception):
+    """A plugin returned something that breaks its contract."""
+
+
+class FitWarning(UserWarning):
+    """A warning about some columns and classes, which a caller can word with its own names.
+
+    Parameters
+    ----------
+    template : str
+        The message. `{columns}` stands for all the columns, and `{0}`, `{1}`, ... for the classes.
+    columns : list of int
+        Positions in X.
+    classes : list
+        Labels, as the estimator was given them.
+    names : list of str, optional
+        The names of all the columns of X; by default x0, x1, ...
+
+    Examples
+    --------
+    >>> warning = FitWarning("{columns} separates {0} from {1}", [1], [0, 2])
+    >>> str(warning)
+    'column x1 separates 0 from 2'
+    >>> warning.worded(["age", "dose"], ["low", "medium", "high"])
+    'column dose separates low from high'
+    """
+
+    def __init__(
+        self,
+        template: str,
+        columns: Sequence[int] = (),
+        classes: Sequence[object] = (),
+        names: Sequence[str] | None = None,
+    ) -> None:
+        super().__init__(template, list(columns), list(classes), names)
+
+    def __str__(self) -> str:
+        return self.worded()
+
+    def worded(
+        self, column_names: Sequence[str] | None = None, class_names: Sequence[str] | None = None
+    ) -> str:
+        """Give the message. `class_names` name the labels 0, 1, ..., where those were used."""
+        template, columns, classes, names = self.args
+        if not columns and not classes:
+            return str(template)
+        names = names if column_names is None else column_names
+        shown = listing(f"x{j}" if names is None else names[j] for j in columns)
+        if class_names is not None:
+            by_rank = dict(enumerate(class_names))
+            classes = [by_rank.get(label, label) for label in classes]
+        return str(template.format(*classes, columns=f"column{'s' * (len(columns) > 1)} {shown}"))
+
+
+class SeparationWarning(FitWarning):
     """Some parameters have no finite maximum likelihood estimate."""
 
 
-class CollinearityWarning(UserWarning):
+class CollinearityWarning(FitWarning):
     """Some columns are constant or combinations of others, and were left out."""
 
 

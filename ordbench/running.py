@@ -9,7 +9,7 @@ from ordbench.harness.study import make_study
 from ordbench.harness.study_file import read_study_file
 
 if TYPE_CHECKING:
-    from ordbench.report.results import Results
+    from ordbench.results import Results
 
 
 def run(study: str | os.PathLike[str] | None = None, /, **settings: Any) -> "Results":
@@ -36,8 +36,8 @@ def run(study: str | os.PathLike[str] | None = None, /, **settings: Any) -> "Res
 
     from ordbench.harness.conduct import conduct
     from ordbench.report.progress import Progress
-    from ordbench.report.results import Results, remove_report
     from ordbench.report.stored import load_study
+    from ordbench.results import Results, remove_report
 
     with Progress() as progress, conduct(checked, progress, remove_report) as store:
         progress.finish()

@@ -13,11 +13,8 @@ from ordbench._arrays import Array, Floats
 from ordbench._kernel import kernel
 from ordbench.api import Generator, Sample, Truth
 from ordbench.data.table import MAX_CLASSES, Table
+from ordbench.exceptions import InvalidOutput as InvalidOutput
 from ordbench.exceptions import Skip, listing
-
-
-class InvalidOutput(Exception):
-    """A plugin returned something that breaks its contract."""
 
 
 @dataclass(frozen=True)

@@ -117,7 +117,9 @@ def writing(folder: Path | None) -> Iterator[Store]:
             folder.mkdir(parents=True, exist_ok=True)
             # A database of its own makes a lock that works wherever the store does,
             # and that the system drops if the process is killed.
-            lock = stack.enter_context(contextlib.closing(sqlite3.connect(folder / ".lock", 0)))
+            lock = stack.enter_context(
+                contextlib.closing(sqlite3.connect(folder / ".lock", timeout=0))
+            )
             try:
                 lock.execute("PRAGMA journal_mode = OFF")
                 lock.execute("BEGIN EXCLUSIVE")
@@ -144,7 +146,7 @@ def reading(folder: Path) -> Iterator[Store]:
     # Not read-only: the journal that a killed run left must be rolled back.
     with (
         _explained(folder, "read"),
-        contextlib.closing(sqlite3.connect(folder / FILE_NAME, 60)) as db,
+        contextlib.closing(sqlite3.connect(folder / FILE_NAME, timeout=60)) as db,
     ):
         _require_format(db, folder)
         yield Store(db)

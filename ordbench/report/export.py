@@ -7,7 +7,7 @@ import pandas as pd
 from ordbench.exceptions import UsageError, unknown
 from ordbench.report.findings import TITLES
 from ordbench.report.formats import FORMATS, as_text
-from ordbench.report.results import Results
+from ordbench.results import Results
 
 OVERVIEW = {
     "recovery": "parameter truth bias bias_mcse rmse empirical_se model_se coverage coverage_mcse",

@@ -16,7 +16,7 @@ from ordbench.report.recovery import Z
 from ordbench.report.stored import Cell
 
 if TYPE_CHECKING:
-    from ordbench.report.results import Results
+    from ordbench.results import Results
 
 TRUE_MODEL = {"color": "black", "linestyle": "--", "linewidth": 1}
 ROOT_N = {"color": "black", "linestyle": ":", "linewidth": 1}

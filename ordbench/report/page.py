@@ -16,7 +16,7 @@ from ordbench.report import canvas, figures, findings
 from ordbench.report.formats import as_html, with_error
 
 if TYPE_CHECKING:
-    from ordbench.report.results import Results
+    from ordbench.results import Results
 
 MOST_ROWS = 1_500  # of one table; the rest is for `ordbench report`
 

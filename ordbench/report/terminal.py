@@ -16,7 +16,7 @@ from ordbench.report.stored import Cell
 from ordbench.text import WIDTH, printable, wrap
 
 if TYPE_CHECKING:
-    from ordbench.report.results import Results
+    from ordbench.results import Results
 
 FEW_COLUMNS = 5  # up to this many contests, every size is shown
 MANY_COLUMNS = 12  # past this many data sets, only ranks and leaders are
