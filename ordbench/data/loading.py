@@ -2,14 +2,17 @@
 
 from collections import Counter
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy.sparse
 
 from ordbench._arrays import Array
 from ordbench._cores import in_threads
 from ordbench.data.cells import MISSING, fold
 from ordbench.data.columns import Column, Conventions, categories_in, reading_of, understand
+from ordbench.data.features import Feature, Features
 from ordbench.data.options import TableOptions
 from ordbench.data.reading import read_sheet
 from ordbench.data.sheet import Sheet
@@ -19,6 +22,29 @@ from ordbench.exceptions import UsageError, listing, unknown
 
 MAX_FEATURES = 5_000
 MIN_ROWS = 8
+
+
+def load_tables(options: TableOptions) -> list[tuple[str | None, Table]]:
+    """Read the tables that the options name, each with the name that its source suggests."""
+    return [(None, load_table(options))]
+
+
+def load_dataset(X: Any, y: Array, labels: list[str]) -> Table:
+    """Make a table of a data set plugin's array, DataFrame or sparse matrix, and its ranks."""
+    if scipy.sparse.issparse(X):
+        matrix = scipy.sparse.csr_matrix(X, dtype=np.float64, copy=True)
+        matrix.sum_duplicates()
+        if not np.isfinite(matrix.data).all():
+            raise UsageError("a sparse X cannot hold NaN or infinity")
+        n, p = matrix.shape
+        columns = tuple(Feature(str(j), "number") for j in range(p))
+        features = Features(columns, matrix, np.empty((n, 0), np.int32), np.empty((n, 0), object))
+        account = [f"{n:,} rows; {p:,} sparse columns"]
+        return Table(features, np.asarray(y, np.int64), list(labels), account, np.arange(n))
+    frame = pd.DataFrame(X).rename(columns=str)
+    names, target = list(frame.columns), "class_" if "class" in frame else "class"
+    frame[target] = pd.Categorical.from_codes(np.asarray(y), labels, ordered=True)
+    return load_table(TableOptions(frame, target, features=names))
 
 
 def load_table(options: TableOptions) -> Table:
@@ -54,6 +80,8 @@ def load_table(options: TableOptions) -> Table:
 
     columns = in_threads(column, others)
     table = _assemble(sheet.names[target], labels, y, columns)
+    source_rows = np.flatnonzero(kept[filled])
+    table = replace(table, source_rows=source_rows, test_fraction=options.test_fraction)
     if not kept[filled].all():
         lost = sheet.rows[filled & ~kept]
         table.account.append(
@@ -144,21 +172,14 @@ def _assemble(target: str, labels: list[str], y: Array, columns: list[Column]) -
     matrix = np.empty((len(y), len(numbers)), order="F")
     # Adding zero makes -0.0 and 0.0 hash alike.
     in_threads(lambda j: np.add(numbers[j], 0.0, out=matrix[:, j]), range(len(numbers)))
-    return Table(
-        numbers=matrix,
-        codes=np.array(codes, np.int32).reshape(-1, len(y)).T,
-        number_names=[column.name for column in columns if column.numbers is not None],
-        code_names=[
-            [f"{column.name}={category}" for category in (*column.categories, "(missing)")]
-            for column in columns
-            if column.codes is not None
-        ],
-        y=y.astype(np.int64),
-        labels=labels,
-        groups=None,
-        splits=None,
-        account=account,
+    described = tuple(
+        Feature(column.name, "number" if column.codes is None else "category", column.categories)
+        for column in columns
+        if column.numbers is not None or column.codes is not None
     )
+    coded = np.array(codes, np.int32).reshape(-1, len(y)).T
+    features = Features(described, matrix, coded, np.empty((len(y), 0), object))
+    return Table(features, y.astype(np.int64), labels, account, np.arange(len(y)))
 
 
 def _by_first_row(codes: Array) -> Array:

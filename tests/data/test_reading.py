@@ -114,8 +114,10 @@ def test_every_form_gives_the_clean_table(form):
     before = path.read_bytes()
     table = load(path)
     days = (CLEAN.joined - pd.Timestamp("1970-01-01")).dt.days
-    np.testing.assert_array_equal(table.numbers.T, [CLEAN.income, CLEAN.ratio, CLEAN.member, days])
-    assert table.codes[:, 0].tolist() == pd.factorize(CLEAN.city, sort=True)[0].tolist()
+    np.testing.assert_array_equal(
+        table.X.numbers.T, [CLEAN.income, CLEAN.ratio, CLEAN.member, days]
+    )
+    assert table.X.codes[:, 0].tolist() == pd.factorize(CLEAN.city, sort=True)[0].tolist()
     assert table.y.tolist() == CLEAN.risk.map(ORDER.index).tolist()
     assert table.digest() == load(CLEAN).digest()
     assert path.read_bytes() == before
@@ -143,7 +145,7 @@ def test_an_ambiguous_column_names_itself_and_the_option_that_settles_it(
         ordbench.UsageError, match=f'column "x" is ambiguous.*--{next(iter(option))}'
     ):
         load(small(cells, delimiter))
-    assert load(small(cells, delimiter), **option).numbers[:2, 0].tolist() == values
+    assert load(small(cells, delimiter), **option).X.numbers[:2, 0].tolist() == values
 
 
 @pytest.mark.parametrize(
@@ -156,12 +158,12 @@ def test_an_ambiguous_column_names_itself_and_the_option_that_settles_it(
     ],
 )
 def test_other_spellings_of_numbers(cells, values):
-    assert load(small(cells)).numbers[:2, 0].tolist() == values
+    assert load(small(cells)).X.numbers[:2, 0].tolist() == values
 
 
 def test_one_column_settles_another():
     frame = CLEAN.assign(income=[f"{i + 1}.500" for i in range(N)])
-    assert load(saved(text(frame, sep=";", decimal=","))).numbers[0, 0] == 1500
+    assert load(saved(text(frame, sep=";", decimal=","))).X.numbers[0, 0] == 1500
 
 
 @pytest.mark.parametrize(
@@ -232,7 +234,7 @@ def test_columns_are_recognised_or_overridden_and_the_account_says_so():
         "missing target: 2 rows (2, 5)",
     ]:
         assert line in account
-    assert load(frame, features="serial").numbers[:2].tolist() == [[100], [101]]
+    assert load(frame, features="serial").X.numbers[:2].tolist() == [[100], [101]]
 
 
 def test_targets():

@@ -40,7 +40,7 @@ def test_splits_are_stratified_disjoint_and_nested():
 
 def test_a_groups_rows_stay_together():
     table = load(group="subject")
-    assert table.numbers.shape[1] == 1
+    assert table.X.numbers.shape[1] == 1
     for seed in range(20):
         train, test = split_rows(table, 0.25, 300, seed)
         assert set(FRAME.subject[train]).isdisjoint(FRAME.subject[test])
@@ -63,7 +63,7 @@ def test_extreme_values_in_test_rows_change_nothing_that_was_learnt():
 def test_fixed_splits_count_the_rows_of_the_table_as_given():
     frame = FRAME.assign(y=FRAME.y.where(FRAME.index != 0))
     table = load(frame, splits=[{"test": [0, 1, 399]}, {"train": [5, 300, 6], "test": [7]}])
-    assert split_rows(table, 0.25, 999, 0)[1].tolist() == [0, 398]
+    assert split_rows(table, 0.25, 200, 0)[1].tolist() == [0, 398]
     assert [rows.tolist() for rows in split_rows(table, 0.25, 200, 1)] == [[4, 299, 5], [6]]
     for split, message in [({"train": [1, 2], "test": [2]}, "both"), ({"test": [400]}, "0 to 399")]:
         with pytest.raises(ordbench.UsageError, match=message):
