@@ -29,7 +29,7 @@ def load_tables(options: TableOptions) -> list[tuple[str | None, Table]]:
     return [(None, load_table(options))]
 
 
-def load_dataset(X: Any, y: Array, labels: list[str]) -> Table:
+def load_dataset(X: Any, y: Array, labels: list[str], **options: Any) -> Table:
     """Make a table of a data set plugin's array, DataFrame or sparse matrix, and its ranks."""
     if scipy.sparse.issparse(X):
         matrix = scipy.sparse.csr_matrix(X, dtype=np.float64, copy=True)
@@ -40,11 +40,12 @@ def load_dataset(X: Any, y: Array, labels: list[str]) -> Table:
         columns = tuple(Feature(str(j), "number") for j in range(p))
         features = Features(columns, matrix, np.empty((n, 0), np.int32), np.empty((n, 0), object))
         account = [f"{n:,} rows; {p:,} sparse columns"]
-        return Table(features, np.asarray(y, np.int64), list(labels), account, np.arange(n))
+        ranks = np.asarray(y, np.int64)
+        return Table(features, ranks, list(labels), account, np.arange(n), **options)
     frame = pd.DataFrame(X).rename(columns=str)
     names, target = list(frame.columns), "class_" if "class" in frame else "class"
     frame[target] = pd.Categorical.from_codes(np.asarray(y), labels, ordered=True)
-    return load_table(TableOptions(frame, target, features=names))
+    return load_table(TableOptions(frame, target, features=names, **options))
 
 
 def load_table(options: TableOptions) -> Table:

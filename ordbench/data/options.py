@@ -16,6 +16,7 @@ from ordbench.validation import (
 )
 
 NAMES = list_of(text)
+SPLIT_OPTIONS = ("test_fraction",)  # those that also apply to data set plugins
 
 
 def _splits(value: Any) -> list[dict[str, list[int]]]:
