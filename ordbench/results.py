@@ -1,41 +1,23 @@
 """A finished study, as its user holds it."""
 
-import html
 import os
 import re
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-import pandas as pd
-
-from ordbench.exceptions import UsageError, unknown
+from ordbench.analysis import tables
+from ordbench.analysis.frames import Frame
+from ordbench.analysis.scenarios import decided_on
+from ordbench.exceptions import unknown
 from ordbench.harness import store
-from ordbench.harness.job import FAILED
-from ordbench.report import recovery, scores, terminal
-from ordbench.report.stored import StoredStudy, load_study
+from ordbench.report import canvas, sections, terminal
+from ordbench.report.content import Figure
+from ordbench.report.stored import load_study
+from ordbench.status import FAILED
+from ordbench.stored import StoredStudy
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-TABLES: dict[str, Callable[[StoredStudy], pd.DataFrame]] = {
-    table.__name__: table
-    for table in (
-        scores.fits,
-        recovery.estimates,
-        scores.scores,
-        recovery.recovery,
-        recovery.direction,
-        scores.comparison,
-        scores.ranks,
-        scores.confusion,
-        scores.outcomes,
-    )
-}
-NEED_TRUTH = ("estimates", "recovery", "direction")
 PAGE, FIGURES = "report.html", "figures"
 FIGURE_FILE = re.compile(
-    r"(score-(accuracy|rps)|rmse|direction|time|(bias-coverage|confusion)-\d+)\.(svg|pdf)"
+    r"(score-(accuracy|rps)|ranks|rmse|direction|time|(bias-coverage|confusion)-\d+)\.(svg|pdf)"
 )
 
 
@@ -50,13 +32,12 @@ class Results:
 
     def __init__(self, study: StoredStudy, folder: Path | None = None) -> None:
         self.study, self.folder = study, folder
-        self._tables: dict[str, pd.DataFrame] = {}
+        self._tables: dict[str, Frame] = {}
 
     @property
     def tables(self) -> list[str]:
         """The names of the tables that apply. Real data has no truth to recover."""
-        simulated = not all(cell.real for cell in self.study.cells)
-        return [name for name in TABLES if simulated or name not in NEED_TRUTH]
+        return tables.table_names(self.study)
 
     @property
     def ok(self) -> bool:
@@ -69,42 +50,35 @@ class Results:
         """The time, processor, git commit and library versions of the run."""
         return dict(self.study.provenance)
 
-    def table(self, name: str) -> pd.DataFrame:
-        """Give one of `tables`, at full precision."""
-        if name not in TABLES:
-            raise unknown("table", name, self.tables)
-        if name not in self.tables:
-            raise UsageError(f"there is no {name} table: real data has no true parameters")
-        return self.table_or_empty(name)
-
-    def table_or_empty(self, name: str) -> pd.DataFrame:
-        """As `table`, with no rows where a table does not apply."""
+    def table(self, name: str) -> Frame:
+        """Give one of `tables`, at full precision, as a copy that is the caller's to change."""
         if name not in self._tables:
-            self._tables[name] = TABLES[name](self.study)
-        return self._tables[name].copy(deep=False)
+            self._tables[name] = tables.table(self.study, name)
+        return self._tables[name].copy()
 
-    def figure(self, name: str) -> "Figure":
-        """Draw one figure, such as "score-accuracy" or "rmse"."""
-        from ordbench.report import canvas, figures
+    def decided_on(self, metric: str) -> "Results":
+        """Give the same results with another metric deciding, as `report --metric` does."""
+        return Results(decided_on(self.study, metric), self.folder)
 
-        plots = figures.catalogue(self)
+    def figure(self, name: str) -> Figure:
+        """Draw one figure, such as "rmse", "ranks", or "score-" and any metric's name."""
+        plots = sections.plots(self.study)
         if name not in plots:
             raise unknown("figure", name, plots)
         with canvas.styled():
             return plots[name].draw()
 
-    def figures(self) -> dict[str, "Figure"]:
-        """Draw every figure of the report, by name."""
-        from ordbench.report import canvas, figures
-
+    def figures(self) -> dict[str, Figure]:
+        """Draw every figure by name; of the scores, the deciding metric, accuracy and RPS."""
+        plots = sections.plots(self.study)
         with canvas.styled():
-            return {name: plot.draw() for name, plot in figures.catalogue(self).items()}
+            return {name: plot.draw() for name, plot in plots.items() if not plot.by_name_only}
 
     def to_html(self) -> str:
         """Give the report as one self-contained page."""
         from ordbench.report import page
 
-        return page.render(self)
+        return page.render(self.study)
 
     def save_report(self, folder: str | os.PathLike[str]) -> Path:
         """Write report.html, and the figures beside it. Give the page's path."""
@@ -113,16 +87,18 @@ class Results:
         folder = Path(folder)
         folder.mkdir(parents=True, exist_ok=True)
         remove_report(folder)
-        (folder / PAGE).write_text(page.render(self, folder / FIGURES), encoding="utf-8")
+        for name, content in page.files(self.study).items():
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).write_bytes(content)
         return folder / PAGE
 
     def __repr__(self) -> str:
-        return terminal.summary(self)
+        return terminal.summary(self.study, self.folder)
 
     def _repr_html_(self) -> str:
         from ordbench.report import page
 
-        return page.notebook_view(self) + f"<pre>{html.escape(repr(self))}</pre>"
+        return page.notebook_view(self.study)
 
 
 def remove_report(folder: Path) -> None:

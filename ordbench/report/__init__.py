@@ -1,1 +1,1 @@
-"""From stored fits to tables, figures and pages."""
+"""Tables and conclusions as text, figures and a page. Nothing here touches a file."""

@@ -1,16 +1,16 @@
-"""The look that all figures share: colours, panels and legends."""
+"""The look that all figures share: colours, panels, legends and ticks.
+
+matplotlib is imported on first use, so that listing the figures costs nothing.
+"""
 
 import contextlib
 import math
 import textwrap
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-import matplotlib
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-
+from ordbench.report.content import Figure
 from ordbench.text import printable
 
 # Okabe and Ito's palette, then Paul Tol's; both are made for colour-blind readers.
@@ -21,6 +21,8 @@ COLOURS = (
     "#225555", "#6699CC", "#666633", "#EE99AA",
 )  # fmt: skip
 MARKERS = "os^Dv<>PXph"
+DASHED = {"color": "black", "linestyle": "--", "linewidth": 1}
+DOTTED = DASHED | {"linestyle": ":"}
 WIDTH = 9.6  # inches
 LINE = 0.19  # inches for a line of text
 STYLE: Any = {
@@ -45,7 +47,10 @@ STYLE: Any = {
 
 @contextlib.contextmanager
 def styled() -> Iterator[None]:
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+    """Draw in this style, whatever the user's own matplotlib settings are."""
+    import matplotlib.style
+
+    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
 
@@ -69,6 +74,12 @@ def wrapped(text: str, width: int) -> str:
     return textwrap.fill(spaced, width, break_on_hyphens=False)
 
 
+def blank(height: float) -> Figure:
+    import matplotlib.figure
+
+    return matplotlib.figure.Figure(figsize=(WIDTH, height))
+
+
 def panels(
     count: int,
     legend: dict[str, dict[str, Any]],
@@ -76,20 +87,30 @@ def panels(
     left: float = 0.75,
     columns: int = 3,
     gap: float = 0.8,
+    above: float = 0.56,
 ) -> tuple[Figure, list[Any]]:
-    """Lay out panels below a legend. Fixed margins draw twice as fast as a layout engine."""
+    """Lay out panels below a legend. Fixed margins draw twice as fast as a layout engine.
+
+    Lengths are in inches: a panel's height, the left margin, the gap between columns, and the
+    room above a panel for its title.
+    """
+    from matplotlib.lines import Line2D
+
     columns = min(count, 2 if count == 4 else columns)
     rows = math.ceil(count / columns)
     longest = max((len(short(name)) for name in legend), default=1)
     across = max(1, min(len(legend), int((WIDTH - 0.4) / (0.07 * longest + 0.6))))
     top = LINE * math.ceil(len(legend) / across) + 0.1
-    total = top + rows * (height + 1.08)
-    figure = Figure(figsize=(WIDTH, total))
+    total = top + rows * (height + above + 0.52)
+    figure = blank(total)
     width = min((WIDTH - left - 0.25 - gap * (columns - 1)) / columns, 6.5)
     axes = []
     for i in range(count):
         row, column = divmod(i, columns)
-        x, y = left + column * (width + gap), total - top - (row + 1) * (height + 1.08) + 0.52
+        x, y = (
+            left + column * (width + gap),
+            total - top - (row + 1) * (height + above + 0.52) + 0.52,
+        )
         axes.append(figure.add_axes((x / WIDTH, y / total, width / WIDTH, height / total)))
     if legend:
         handles = [Line2D([], [], **look) for look in legend.values()]
@@ -98,3 +119,19 @@ def panels(
             handles, names, loc="upper center", ncols=across, frameon=False, borderaxespad=0
         )
     return figure, axes
+
+
+def log_ticks(axis: Any, ticks: Sequence[float] = ()) -> None:
+    """Label a log axis with ordinary numbers: at `ticks`, if there are only a few."""
+    from matplotlib import ticker
+
+    low, high = axis.get_view_interval()
+    if 0 < len(ticks) <= 5:
+        axis.set_major_locator(ticker.FixedLocator(ticks))
+    elif high > 1.8 * low:
+        steps = (1,) if high > 40 * low else (1, 2, 5) if high > 3.5 * low else (1, 1.5, 2, 3, 5, 7)
+        axis.set_major_locator(ticker.LogLocator(subs=steps, numticks=6))
+    else:
+        axis.set_major_locator(ticker.MaxNLocator(3))
+    axis.set_major_formatter(lambda x, _: f"{x:,.0f}" if x >= 100 else f"{x:.3g}")
+    axis.set_minor_locator(ticker.NullLocator())

@@ -1,47 +1,99 @@
 """What `ordbench report` prints."""
 
-from typing import Any
+import dataclasses
+from pathlib import Path
+from typing import Any, Protocol
 
-import pandas as pd
-
+from ordbench.analysis.frames import Frame
+from ordbench.analysis.ranks import ranking
+from ordbench.analysis.scenarios import decided_on, deciding_metric, scored_metrics
+from ordbench.analysis.tables import table, table_names
 from ordbench.exceptions import UsageError, unknown
-from ordbench.report.findings import TITLES
-from ordbench.report.formats import FORMATS, as_text
-from ordbench.results import Results
+from ordbench.report import terminal
+from ordbench.report.formats import FORMATS, as_csv, as_text
+from ordbench.report.grid import from_frame
+from ordbench.report.ranks.tables import leaderboard
+from ordbench.stored import StoredStudy
 
+# `--metric` chooses these tables' one metric, where it picks rows from the others.
+DECIDED = ("suggestion", "leaderboard")
 OVERVIEW = {
     "recovery": "parameter truth bias bias_mcse rmse empirical_se model_se coverage coverage_mcse",
     "direction": "angle angle_mcse cutpoint_rmse cutpoint_rmse_mcse",
 }
+LATEX_WIDTH = 110  # characters that fit across a page, in a small font
 
 
-def narrowed(table: pd.DataFrame, only: dict[str, Any]) -> pd.DataFrame:
-    """Keep the rows that have the given values. A method may be either one of a pair."""
-    keep = pd.Series(True, table.index)
+class Held(Protocol):
+    """A study and its folder, as `ordbench.Results` holds them."""
+
+    study: StoredStudy
+    folder: Path | None
+
+
+def export(results: Held, name: str | None, form: str, only: dict[str, Any]) -> str:
+    """Give a table, narrowed to the values in `only`. With no name, give the whole report."""
+    study, only = results.study, dict(only)
+    whole = name is None and only.keys() <= {"metric"} and form in ("table", "html")
+    if "metric" in only and (whole or name in DECIDED):
+        study = decided_on(study, only.pop("metric"))
+    if whole and form == "html":
+        from ordbench.report import page
+
+        return page.render(study)
+    if whole:
+        return _overview(study, results.folder)
+    if name == "leaderboard":
+        return _leaderboard(study, form, only)
+    if name is None:
+        about_scores = "scores" in table_names(study) and "parameter" not in only
+        name = "scores" if about_scores else "recovery"
+    found = narrowed(table(study, name), only)
+    return as_csv(found) if form == "csv" else FORMATS[form](from_frame(found))
+
+
+def narrowed(rows: Frame, only: dict[str, Any]) -> Frame:
+    """Keep the rows that have the given values.
+
+    A method may be either one of a pair, and a parameter may be given by its feature's name.
+    """
+    keep = rows.index.notna()
     for column, value in only.items():
-        if column not in table:
+        if column not in rows:
             raise UsageError(f"this table has no {column} column")
-        matches = table[column] == value
-        if column == "method" and "other" in table:
-            matches |= table["other"] == value
+        second = {"method": "other", "parameter": "feature"}.get(column)
+        searched = rows[[column, second] if second in rows else [column]]
+        matches = (searched == value).any(axis=1).to_numpy()
         if not matches.any():
-            raise unknown(column, value, table[column].unique())
+            raise unknown(column, value, filter(str, dict.fromkeys(searched.to_numpy().T.flat)))
         keep &= matches
-    return table[keep]
+    return rows[keep]
 
 
-def export(results: Results, name: str | None, form: str, only: dict[str, Any]) -> str:
-    if name is None and not only and form in ("table", "html"):
-        return _overview(results) if form == "table" else results.to_html()
-    return FORMATS[form](narrowed(results.table(name or "scores"), only))
+def _leaderboard(study: StoredStudy, form: str, only: dict[str, Any]) -> str:
+    """Give means alone as CSV. For people, add their spread, the best, and the ranks."""
+    table(study, "leaderboard")  # refuses a study that has none
+    for key, value in only.items():
+        if key not in ("dataset", "method", "n"):
+            raise UsageError(f"this table has no {key} column")
+        if not (cells := [cell for cell in study.cells if getattr(cell, key) == value]):
+            raise unknown(key, value, dict.fromkeys(getattr(cell, key) for cell in study.cells))
+        study = dataclasses.replace(study, cells=cells)
+    if form == "csv":
+        return as_csv(table(study, "leaderboard"))
+    grid = leaderboard(ranking(study, deciding_metric(study)))
+    return "\n".join(map(FORMATS[form], grid.pieces(LATEX_WIDTH) if form == "latex" else [grid]))
 
 
-def _overview(results: Results) -> str:
-    scores = results.table("scores")
-    parts = {"scores": scores[scores.metric.isin(TITLES)].dropna(axis=1, how="all")}
-    for name, columns in OVERVIEW.items():
-        if len(table := results.table_or_empty(name)):
-            parts[name] = table[["dataset", "method", "n", *columns.split(), "used", "attempted"]]
-    tables = [f"{name}\n{as_text(table)}" for name, table in parts.items()]
-    more = f"For every metric and column, use --table with: {', '.join(results.tables)}\n"
-    return "\n".join([*tables, repr(results), more])
+def _overview(study: StoredStudy, folder: Path | None) -> str:
+    names, parts = table_names(study), {}
+    if "scores" in names:
+        scores = table(study, "scores").drop(columns=["low", "high"])
+        scores = scores[scores.metric.isin(scored_metrics(study)[:5])]
+        parts["scores"] = scores.drop(columns=["bayes"] * bool(scores.bayes.isna().all()))
+    for name in filter(names.__contains__, OVERVIEW):
+        columns = ["dataset", "method", "n", *OVERVIEW[name].split(), "used", "attempted"]
+        parts[name] = table(study, name)[columns]
+    tables = [f"{name}\n{as_text(from_frame(rows))}" for name, rows in parts.items() if len(rows)]
+    more = f"For every metric and column, use --table with: {', '.join(names)}\n"
+    return "\n".join([terminal.summary(study, folder), *tables, more])

@@ -1,40 +1,77 @@
-"""The HTML report, and the figure files that go with it."""
+"""The HTML report, the figure files that go with it, and the view in a notebook."""
 
 import base64
 import io
-import re
-from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
-import pandas as pd
 
-from ordbench.harness.job import FAILED
-from ordbench.harness.study_file import study_text
-from ordbench.report import canvas, figures, findings
-from ordbench.report.formats import as_html, with_error
+from ordbench.analysis.scenarios import attempted, completed
+from ordbench.analysis.wording import count
+from ordbench.report import about, canvas, sections
+from ordbench.report.content import Block, Figure, Fold, Picture, Table
+from ordbench.report.formats import as_html
+from ordbench.stored import StoredStudy
 
-if TYPE_CHECKING:
-    from ordbench.results import Results
+PAGE = "report.html"
+TABLE_WIDTH = 140  # characters that fit across the page
+NO_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}  # equal studies, equal files
 
-MOST_ROWS = 1_500  # of one table; the rest is for `ordbench report`
+
+def files(study: StoredStudy) -> dict[str, bytes]:
+    """Give the page, and each of its figures as SVG and PDF, by relative path."""
+    page, drawn = _page(study, ("svg", "pdf"))
+    return {PAGE: page.encode()} | {f"figures/{name}": data for name, data in drawn.items()}
 
 
-def render(results: "Results", figure_folder: Path | None = None) -> str:
-    """Build the page, and save each figure in `figure_folder` as SVG and PDF."""
-    study = results.study
-    sections: dict[str, list[dict[str, str]]] = defaultdict(list)
+def render(study: StoredStudy) -> str:
+    """Give the report as one self-contained page."""
+    return _page(study, ("svg",))[0]
+
+
+def notebook_view(study: StoredStudy) -> str:
+    """Give the answer with its figure, and then the summary, as a fragment of HTML."""
+    answer, rest = sections.answer(study), [*about.alerts(study), *sections.summary(study)]
+    return _filled("notebook", study, answer, rest, ("svg",))[0]
+
+
+def _page(study: StoredStudy, forms: tuple[str, ...]) -> tuple[str, dict[str, bytes]]:
+    answer = sections.answer(study)
+    rest: list[Block] = [*about.alerts(study)]
+    for section in sections.SECTIONS:
+        blocks = section.page(study)
+        rest += [each for each in blocks if not (isinstance(each, Picture) and each in answer)]
+    replicates = sorted({len(cell.seeds) for cell in study.cells})
+    span = f"{replicates[0]:,} to " * (len(replicates) > 1)
+    facts = [
+        count(len(study.methods), "method"),
+        span + count(replicates[-1], "replicate"),
+        f"{sum(map(completed, study.cells)):,} of "
+        f"{count(sum(map(attempted, study.cells)), 'fit')} completed",
+        str(study.provenance.get("started", ""))[:10],
+    ]
+    names = list(study.datasets)
+    subject = names[0] if len(names) == 1 else count(len(names), "data set")
+    more = {"title": f"Ordinal methods on {subject}", "facts": "; ".join(filter(None, facts))}
+    return _filled("report", study, answer, rest, forms, **more)
+
+
+def _filled(
+    template: str,
+    study: StoredStudy,
+    answer: list[Block],
+    rest: list[Block],
+    forms: tuple[str, ...],
+    **more: Any,
+) -> tuple[str, dict[str, bytes]]:
+    plots = sections.plots(study)
+    drawn: dict[str, bytes] = {}
     with canvas.styled():
-        for name, plot in figures.catalogue(results).items():
-            figure = plot.draw()
-            svg = _svg(figure)
-            if figure_folder is not None:
-                figure_folder.mkdir(exist_ok=True)
-                (figure_folder / f"{name}.svg").write_bytes(svg)
-                figure.savefig(figure_folder / f"{name}.pdf", metadata={"CreationDate": None})
-            image = base64.b64encode(svg).decode()
-            sections[plot.section].append({"title": plot.title, "image": image})
+        for name in dict.fromkeys(_pictures([*answer, *rest])):
+            figure = plots[name].draw()
+            drawn |= {f"{name}.{form}": _saved(figure, form) for form in forms}
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
@@ -42,104 +79,29 @@ def render(results: "Results", figure_folder: Path | None = None) -> str:
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    colours = {name: look["color"] for name, look in canvas.looks(study.methods).items()}
-    environment.filters["methods_apart"] = lambda text: _split_on(text, colours)
-    settings = study_text(study.settings)
-    return environment.get_template("report.html.jinja").render(
-        study=study,
-        colours=colours,
-        real=any(cell.real for cell in study.cells),
-        replicates=sorted({cell.planned for cell in study.cells}),
-        scored=sum(cell.scored for cell in study.cells),
-        attempted=sum(cell.attempted for cell in study.cells),
-        overall=_overall(results),
-        leaders=findings.leaders(study),
-        caveats=findings.caveats(study),
-        troubles=findings.troubles(study),
-        failed=FAILED,
-        figures=sections,
-        most_drawn=figures.MOST_DATASETS,
-        tables=_tables(results),
-        settings=settings if len(settings) < 20_000 else f"{settings[:20_000]}\n...",
-    )
-
-
-def _split_on(text: str, names: dict[str, str]) -> list[str]:
-    """Cut a sentence so that every second piece is a method's name."""
-    either = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-    return re.split(rf"(?<![\w-])({either})(?![\w-])", text)
-
-
-def _overall(results: "Results") -> str | None:
-    ranks = results.table("ranks")
-    if len(results.study.methods) < 2 or not len(ranks) or ranks.datasets.max() < 2:
-        return None
-    parts = []
-    for metric, part in ranks[ranks.metric.isin(["accuracy", "rps"])].groupby("metric"):
-        best = part[part.mean_rank == part.mean_rank.min()]
-        parts.append(
-            f"{' and '.join(best.method)} on {findings.TITLES[metric]} "
-            f"({best.mean_rank.iloc[0]:.1f} of {len(part)})"
-        )
-    winners = ", and to ".join(parts)
-    return f"Across the {ranks.datasets.max()} data sets, the best mean rank goes to {winners}."
-
-
-def _tables(results: "Results") -> list[dict[str, Any]]:
-    headline = list(findings.TITLES)
-    comparison, ranks = results.table("comparison"), results.table("ranks")
-    final = pd.DataFrame([cells[0].keys for cells in results.study.final_contests()])
-    comparison = comparison[comparison.metric.isin(headline[:2])].merge(final[["dataset", "n"]])
-    recovery = results.table_or_empty("recovery")
-    detail = [
-        "mse",
-        "mse_mcse",
-        "empirical_se_mcse",
-        "model_se_mcse",
-        "coverage_low",
-        "coverage_high",
-    ]
-    tables = [
-        ("scores", "Scores, with Monte Carlo errors", _wide_scores(results)),
-        ("comparison", "Paired differences (method minus other) at the largest size", comparison),
-        ("ranks", "Mean ranks", ranks[ranks.metric.isin(headline) & (ranks.datasets > 1)]),
-        ("recovery", "Parameter recovery", recovery.drop(columns=detail)),
-        ("direction", "Direction recovery", results.table_or_empty("direction")),
-        ("outcomes", "How the fits ended", results.table("outcomes")),
-    ]
-    return [
-        {
-            "name": name,
-            "title": title,
-            "rows": len(table),
-            "cut": len(table) > MOST_ROWS,
-            "html": as_html(table.head(MOST_ROWS)),
-        }
-        for name, title, table in tables
-        if len(table)
-    ]
-
-
-def _wide_scores(results: "Results") -> pd.DataFrame:
-    rows = {
-        (cell.dataset, cell.method, cell.n): cell.keys
-        | {"scored": f"{cell.scored}/{cell.attempted}"}
-        for cell in results.study.cells
+    environment.globals |= {
+        "kind": lambda block: type(block).__name__,
+        "plots": plots,
+        "image": lambda name: base64.b64encode(drawn[f"{name}.svg"]).decode(),
+        "tables": _tables,
     }
-    for row in results.table("scores").itertuples():
-        rows[row.dataset, row.method, row.n][row.metric] = with_error(row.mean, row.mcse)
-    return pd.DataFrame(list(rows.values()))
+    text = environment.get_template(f"{template}.html.jinja").render(more, answer=answer, rest=rest)
+    return text, drawn
 
 
-def notebook_view(results: "Results") -> str:
-    """Give the report's first figure, as HTML for a notebook."""
-    with canvas.styled():
-        plots = list(figures.catalogue(results).values())[:1]
-        images = [base64.b64encode(_svg(plot.draw())).decode() for plot in plots]
-    return "".join(f'<img alt="Scores" src="data:image/svg+xml;base64,{each}">' for each in images)
+def _tables(table: Table) -> str:
+    return "".join(map(as_html, table.grid.pieces(TABLE_WIDTH)))
 
 
-def _svg(figure: Any) -> bytes:
+def _pictures(blocks: Iterable[Block]) -> Iterator[str]:
+    for block in blocks:
+        if isinstance(block, Picture):
+            yield block.name
+        elif isinstance(block, Fold):
+            yield from _pictures(block.blocks)
+
+
+def _saved(figure: Figure, form: str) -> bytes:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="svg", metadata={"Date": None})
+    figure.savefig(buffer, format=form, metadata=NO_DATE[form])
     return buffer.getvalue()

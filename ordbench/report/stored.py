@@ -3,104 +3,102 @@
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from ordbench._arrays import Array, Floats
+from ordbench.analysis.averages import average
 from ordbench.harness.job import Record
 from ordbench.harness.packing import COUNT, FLOAT, Layout, Unpacked, unpack_estimates
 from ordbench.harness.store import Store
+from ordbench.status import ALIASED, DIVERGED, NOT_CONVERGED, NOT_REPORTED, REASONS, SEPARATED
+from ordbench.stored import CellFits, DatasetInfo, MethodInfo, MetricInfo, Parameters, StoredStudy
 
 CHUNK = 2_000  # rows held as Python objects at once
 TEXTS = ("status", "message", "warnings", "tuned", "traceback")
 NUMBERS = ("seed", "fit_seconds", "n_train", "n_test")
 
 
-@dataclass
-class Cell:
-    """The fits of one method on one data set at one size, in order of seed."""
-
-    dataset: str
-    method: str
-    n: int
-    real: bool
-    planned: int
-    columns: dict[str, Array]  # TEXTS and NUMBERS
-    scores: Floats  # fits × metrics
-    bayes: Floats  # the mean for each metric
-    confusion: Counter[tuple[int, int, int]]  # by split (train first), true and predicted rank
-    n_classes: int
-    estimates: list[tuple[Layout, Array, Unpacked]] = field(default_factory=list)
-
-    @property
-    def keys(self) -> dict[str, Any]:
-        return {"dataset": self.dataset, "method": self.method, "n": self.n}
-
-    @property
-    def attempted(self) -> int:
-        return len(self.scores)
-
-    @property
-    def scored(self) -> int:
-        return int(np.isfinite(self.columns["fit_seconds"]).sum())
-
-    @property
-    def overlap(self) -> float:
-        """What overlapping splits add to 1/R in a mean's variance (Nadeau and Bengio)."""
-        if not self.real or not self.scored:
-            return 0.0
-        return float(np.nanmean(self.columns["n_test"] / self.columns["n_train"]))
-
-
-@dataclass
-class StoredStudy:
-    settings: dict[str, Any]
-    provenance: dict[str, Any]
-    metrics: dict[str, bool]  # whether greater is better
-    methods: dict[str, bool]  # whether it may give estimates
-    datasets: dict[str, dict[str, Any]]
-    problems: list[str]
-    cells: list[Cell]
-
-    def contests(self) -> Iterator[list[Cell]]:
-        """Yield the cells that saw the same rows: one data set at one size."""
-        for _, cells in itertools.groupby(self.cells, lambda cell: (cell.dataset, cell.n)):
-            yield list(cells)
-
-    def final_contests(self) -> list[list[Cell]]:
-        """Give each data set's contest at the largest size that has any score."""
-        final: dict[str, list[Cell]] = {}
-        for cells in self.contests():
-            if cells[0].dataset not in final or any(cell.scored for cell in cells):
-                final[cells[0].dataset] = cells
-        return list(final.values())
-
-
 def load_study(store: Store, number: int | None = None) -> StoredStudy:
     settings, provenance, manifest = store.study(number)
     methods, datasets = manifest["methods"], manifest["datasets"]
-    cells = [
-        Cell(
-            datasets[cell["source"]]["label"],
-            methods[cell["method"]]["label"],
-            cell["n"],
-            datasets[cell["source"]]["real"],
-            cell["seeds"],
-            *_read_rows(store.rows(cell["key"], cell["seeds"]), len(manifest["metrics"])),
+    cells = []
+    for cell in manifest["cells"]:
+        rows = store.rows(cell["key"], cell["seeds"])
+        columns, scores, bayes, confusion, K, estimates = _read_rows(rows, len(manifest["metrics"]))
+        labels = datasets[cell["source"]]["label"], methods[cell["method"]]["label"]
+        blank = np.full(scores.shape, np.nan)
+        found = CellFits(
+            *labels, cell["n"], range(cell["seeds"]), columns, scores, blank, bayes, confusion, K
         )
-        for cell in manifest["cells"]
-    ]
+        if estimates:
+            found.parameters = _parameters(estimates, columns["status"])
+            found.direction = _direction(estimates, len(scores))
+        cells.append(found)
+    priors = {(c.dataset, c.n): c for c in cells if c.method == "class-prior"}
+    for prior in priors.values():
+        prior.baseline = prior.scores
     return StoredStudy(
-        settings,
+        {"metric": "rps", "level": 0.95, "test_size": 2000} | settings,
         provenance,
-        {metric["name"]: metric["greater_is_better"] for metric in manifest["metrics"]},
-        {method["label"]: method["estimates"] for method in methods},
-        {dataset["label"]: dataset for dataset in datasets},
+        {m["name"]: MetricInfo(m["name"], m["greater_is_better"]) for m in manifest["metrics"]},
+        {m["label"]: MethodInfo(m["label"], m["label"], {}, m["estimates"]) for m in methods},
+        {
+            d["label"]: DatasetInfo(
+                d["label"], d["label"], d["real"], classes=d["classes"], account=d["account"]
+            )
+            for d in datasets
+        },
         manifest["problems"],
         cells,
     )
+
+
+def _parameters(estimates: list[tuple[Layout, Array, Unpacked]], statuses: Array) -> Parameters:
+    columns: dict[str, int] = {}
+    filled = []
+    for layout, places, found in estimates:
+        p, m, rows = layout[:3]
+        names = [
+            f"coef[{k},{j}]" if rows > 1 else f"coef[{j}]" for k in range(rows) for j in range(p)
+        ]
+        names += [f"cutpoint[{k}]" for k in range(m)]
+        pairs = [(found.coef, found.cutpoints), (found.coef_se, found.cutpoints_se)]
+        if layout.same_link and 0 < layout.true_rows <= layout.rows:
+            pairs.append((np.broadcast_to(found.true_coef, found.coef.shape), found.true_cutpoints))
+        values = [np.hstack([coef.reshape(len(places), -1), cuts]) for coef, cuts in pairs]
+        filled.append((places, [columns.setdefault(name, len(columns)) for name in names], values))
+    table = np.full((4, len(statuses), len(columns)), np.nan)
+    for places, across, values in filled:
+        table[np.ix_(np.arange(len(values)), places, np.array(across))] = values
+    estimate, se, truth, blank = table
+    reasons = {
+        NOT_REPORTED: np.isnan(estimate),
+        NOT_CONVERGED: (statuses == NOT_CONVERGED)[:, None],
+        ALIASED: np.isnan(se) & (estimate == 0),
+        DIVERGED: np.isnan(se) & (statuses == SEPARATED)[:, None],
+    }
+    missing = np.select(list(reasons.values()), [REASONS.index(each) for each in reasons])
+    names_ = np.array(list(columns), object)
+    return Parameters(names_, truth, estimate, se, blank, blank, blank, missing)
+
+
+def _direction(estimates: list[tuple[Layout, Array, Unpacked]], fits: int) -> Floats | None:
+    usable = [each for each in estimates if 0 < each[0].true_rows <= each[0].rows]
+    measures = np.full((fits, 2), np.nan)
+    for _, places, found in usable:
+        with np.errstate(all="ignore"):
+            a, b = (
+                x / np.linalg.norm(x, axis=2, keepdims=True) for x in (found.coef, found.true_coef)
+            )
+            angles = 2 * np.arctan2(np.linalg.norm(a - b, axis=2), np.linalg.norm(a + b, axis=2))
+            ours = (found.cutpoints - found.centre) / found.spread
+            true = (found.true_cutpoints - found.true_centre) / found.true_spread
+            measures[places] = np.column_stack(
+                [np.degrees(average(angles.T).mean), ((ours - true) ** 2).mean(axis=1)]
+            )
+    return measures if usable else None
 
 
 def _read_rows(rows: Iterator[tuple[Any, ...]], n_metrics: int) -> tuple[Any, ...]:

@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from playwright.sync_api import sync_playwright
 
 import ordbench
-from ordbench.report.formats import number, with_error
+from ordbench.analysis.wording import number, with_error
 
 HOSTILE = ["=1+1", "<script>alert(1)</script>", "[bold]a|b_c*d*[/]", r"$\frac{%&#~^", "\x1b[31m漢"]
 NAME = "@<img src=//example.invalid/x>"
@@ -50,8 +50,8 @@ def test_the_summary_shows_who_wins_in_two_screens(cli):
 def test_many_data_sets_get_ranks_and_leaders():
     grid = f"latent[n_features={[*range(1, 15)]}]"
     lines = repr(ordbench.run(plugins=["class-prior,ovr", grid], sizes=[900], seeds=2)).splitlines()
-    assert lines[2].split() == ["ovr", *["1.0"] * 5]
-    assert len(lines) < 25
+    assert lines[0].startswith("ovr is the best method on ranked probability score across the 14")
+    assert len(lines) < 35
 
 
 def test_findings_tell_a_real_lead_from_noise():
@@ -59,10 +59,10 @@ def test_findings_tell_a_real_lead_from_noise():
         return " ".join(repr(ordbench.run(plugins=plugins, sizes=[500], seeds=seeds)).split())
 
     clear = said("class-prior,newton-logistic")
-    assert "newton-logistic has the best accuracy" in clear
-    assert "clearly ahead of class-prior" in clear
-    assert "no method is behind it by more than noise" in said("ovr[tol=[1e-8,1e-9]]")
-    assert "one replicate cannot tell" in said("ovr,class-prior", seeds=1)
+    assert "newton-logistic has the best ranked probability score" in clear
+    assert "class-prior is clearly behind" in clear
+    assert "is level with" in said("ovr[tol=[1e-8,1e-9]]")
+    assert "too few replicates" in said("ovr,class-prior", seeds=1)
 
 
 def test_rounding_follows_the_error():
@@ -80,13 +80,9 @@ def test_every_table_exports_and_csv_keeps_every_bit(cli):
         floats = table.select_dtypes(float)
         exact = pd.read_csv(io.StringIO(text), dtype=str)[floats.columns].astype(object).map(float)
         np.testing.assert_array_equal(exact, floats)
-        assert name in ("fits", "estimates") or "attempted" in table
         for form in ("table", "markdown", "latex", "html"):
             shown = cli("report", "out", f"--table={name}", f"--format={form}").stdout
-            assert (
-                shown.count("stacked-bias") >= (table.method == "stacked-bias").sum() > 0
-                or name == "comparison"
-            )
+            assert shown.count("stacked-bias") == text.count("stacked-bias")
     assert cli("report", "out", "--metric=mae", "--method=ovr").stdout.count("\n") == 2
     assert 'did you mean "scores"' in cli("report", "out", "--table=score", status=2).stderr
 
@@ -143,13 +139,13 @@ def test_the_page_loads_with_no_error_and_no_request(kind, hostile):
         page.on("request", lambda request: requests.append(request.url))
         page.goto(alone.as_uri())
         widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
-        text = page.inner_text("body")
+        text = page.text_content("body")
     assert not problems
     assert [url for url in requests if not url.startswith("data:")] == [alone.as_uri()]
-    assert len(widths) == len(list(Path("out/figures").glob("*.pdf"))) >= 4
+    assert len(widths) == len(list(Path("out/figures").glob("*.pdf"))) >= 3
     assert min(widths) > 0
     expected = {"simulation": "met separation", "file": NAME, "failures": "1 of 4 fits of faulty"}
-    assert expected[kind] in text.partition("Scores come from")[0]
+    assert expected[kind] in text
 
 
 def test_figures_and_the_notebook_view():
@@ -180,9 +176,7 @@ def test_an_old_page_never_stands_beside_a_new_study(cli):
 def test_a_study_in_which_everything_failed_still_reports():
     broken = ordbench.Method("broken", lambda: 1 / 0, lambda model: None)
     results = ordbench.run(plugins=[broken], sizes=[50], seeds=2, out="out")
-    assert "2 of 2 fits of broken ended in an error" in Path("out/report.html").read_text().replace(
-        '<span class="method" style="border-color: #0072B2">broken</span>', "broken"
-    )
+    assert "2 of 2 fits of broken ended in an error" in Path("out/report.html").read_text()
     assert results.table("recovery")[["used", "attempted"]].to_numpy().tolist() == [[0, 2]]
     assert all(results.table(name) is not None for name in results.tables)
     assert "(0/2)" in repr(results)

@@ -1,0 +1,1 @@
+"""Tables and conclusions, as functions of a stored study. Nothing here draws or prints."""

@@ -1,0 +1,75 @@
+"""Means over replicates, with their standard errors and t intervals."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ordbench._arrays import Array, Floats
+
+ROUNDING = 1e-12  # scores that differ by less than this are equal
+
+
+class Average(NamedTuple):
+    mean: Floats
+    sd: Floats
+    se: Floats
+    used: Array
+    df: Floats  # the degrees of freedom of `se`
+
+
+class Interval(NamedTuple):
+    mean: Floats
+    se: Floats
+    low: Floats
+    high: Floats
+    p: Floats  # for a true mean of zero
+    used: Array
+    df: Floats
+
+
+def average(values: Floats, overlap: float = 0.0, resampled: Floats | None = None) -> Average:
+    """Average along the first axis, leaving out NaN.
+
+    Parameters
+    ----------
+    values : replicates × anything
+    overlap : float
+        n_test / n_train, if the replicates are splits of one table (Nadeau and Bengio, 2003).
+    resampled : resamples × anything, optional
+        The mean on bootstrap samples of a test set that all replicates share. Its variance
+        takes the place of `overlap`, and gives an error even for one replicate.
+    """
+    known = ~np.isnan(values)
+    used = known.sum(axis=0)
+    with np.errstate(all="ignore"):
+        mean = np.where(known, values, 0).sum(axis=0) / used
+        squares = (np.where(known, values - mean, 0) ** 2).sum(axis=0)
+        df = np.where(used > 1, used - 1, np.nan)
+        sd = np.sqrt(squares / df)
+        sd = np.where(sd < 1e-14 * np.abs(mean), 0, sd)  # equal values, whose mean was rounded
+        if resampled is None:
+            return Average(mean, sd, sd * np.sqrt(1 / used + overlap), used, df)
+        rows, fits = average(resampled), np.where(used > 1, sd**2 / used, 0)
+        variance = np.where(used > 0, rows.sd**2 + fits, np.nan)
+        # Satterthwaite's approximation, for a sum of two variances.
+        df = variance**2 / (rows.sd**4 / rows.df + np.where(used > 1, fits**2 / df, 0))
+        return Average(mean, sd, np.sqrt(variance), used, np.where(variance > 0, df, rows.df))
+
+
+def interval(found: Average, level: float, family: int | Array = 1) -> Interval:
+    """Give t intervals and p-values that hold jointly over `family` means (Bonferroni)."""
+    from scipy import special
+
+    mean, se = found.mean, found.se
+    with np.errstate(all="ignore"):
+        half = se * special.stdtrit(found.df, 1 - (1 - level) / (2 * family))
+        t = np.where((mean == 0) & (se == 0), 0, np.abs(mean) / se)
+        p = np.minimum(2 * family * special.stdtr(found.df, -t), 1)
+    return Interval(mean, se, mean - half, mean + half, p, found.used, found.df)
+
+
+def root_mean(squares: Floats) -> tuple[Floats, Floats]:
+    """Give the root of a mean square and its error, by the delta method."""
+    found = average(squares)
+    root = np.sqrt(found.mean)
+    return root, found.se / (2 * np.where(root > 0, root, 1))

@@ -1,0 +1,52 @@
+"""What the terminal and the page say about recovery."""
+
+from collections.abc import Iterator
+
+from ordbench.analysis.scenarios import largest
+from ordbench.report.content import FEW_DATASETS, Block, Fold, Heading, Note, Picture, Section, Text
+from ordbench.report.layout import FEW_COLUMNS, shown
+from ordbench.report.recovery import figures, tables
+from ordbench.stored import StoredStudy
+
+MOST_ROWS = 24  # in the terminal
+MOST_PARAMETERS = 400  # rows of one data set's table on the page
+
+
+def answer(study: StoredStudy) -> Iterator[Block]:
+    yield Text("The study has no test rows, so it measures estimates and not predictions.")
+    if "rmse" in figures.plots(study):
+        yield Picture("rmse")
+
+
+def summary(study: StoredStudy) -> Iterator[Block]:
+    found = shown(study)
+    table = tables.in_brief(found)
+    if table and table.grid.rows > MOST_ROWS:
+        table = tables.in_brief(largest(study))
+    if table and table.grid.rows > MOST_ROWS and len(study.datasets) > 1:
+        table = tables.first_group(largest(study))
+    yield from filter(None, [table, tables.direction(found) if len(found) <= FEW_COLUMNS else None])
+
+
+def page(study: StoredStudy) -> Iterator[Block]:
+    plots, few = figures.plots(study), len(study.datasets) <= FEW_DATASETS
+    if not plots:
+        return
+    yield Heading("Recovery of the true parameters")
+    if "rmse" in plots:
+        yield Picture("rmse")
+    for number, each in enumerate(largest(study), 1):
+        blocks: list[Block] = list(filter(None, [tables.in_brief([each])]))
+        if few and f"bias-coverage-{number}" in plots:
+            blocks.append(Picture(f"bias-coverage-{number}"))
+        if table := tables.by_parameter(each):
+            command = Note("`ordbench report --table recovery` gives each parameter.")
+            small = table.grid.rows <= MOST_PARAMETERS
+            blocks.append(Fold("Each parameter", [table]) if small else command)
+        if blocks:
+            yield from blocks if len(study.datasets) == 1 else [Fold(each.dataset, blocks)]
+    if table := tables.direction(largest(study)):
+        yield Fold("Direction of the slopes, for any link", [table, *[Picture("direction")] * few])
+
+
+SECTION = Section(answer, summary, page, figures.plots)

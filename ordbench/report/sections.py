@@ -1,0 +1,27 @@
+"""The list of the report's sections, in the order in which they appear."""
+
+from ordbench.report import about
+from ordbench.report.content import Block, Plot, Section
+from ordbench.report.ranks import section as ranks
+from ordbench.report.recovery import section as recovery
+from ordbench.report.scores import section as scores
+from ordbench.stored import StoredStudy
+
+SECTIONS: list[Section] = [
+    ranks.SECTION,
+    scores.SECTION,
+    recovery.SECTION,
+    about.SECTION,
+]
+
+
+def answer(study: StoredStudy) -> list[Block]:
+    return next(filter(None, (list(section.answer(study)) for section in SECTIONS)), [])
+
+
+def summary(study: StoredStudy) -> list[Block]:
+    return [block for section in SECTIONS for block in section.summary(study)]
+
+
+def plots(study: StoredStudy) -> dict[str, Plot]:
+    return {name: plot for section in SECTIONS for name, plot in section.plots(study).items()}
