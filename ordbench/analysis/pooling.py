@@ -96,6 +96,8 @@ def _mean_of_means(values: Floats, weights: Floats) -> Measure:
     """Average the columns' means. The error allows for the correlation within a fit."""
     each = average(values)
     fits, used = len(values), int(each.used.min())
+    if not used:
+        return Measure(np.nan, np.nan, 0)
     weights = weights / weights.sum()
     influence = np.nansum((values - each.mean) * (weights * fits / each.used), axis=1)
     mcse = float(average(influence).se) if used > 1 else np.nan

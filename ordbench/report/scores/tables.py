@@ -43,7 +43,7 @@ def _column(lines: list[str], found: Standing, methods: list[str]) -> Column:
     texts = {TRUE_MODEL: number(found.bayes, found.precision)}
     for i, method in enumerate(found.scenario.methods):
         mark = MARKS.get(found.verdicts[i], " ") if len(found.order) > 1 else " "
-        texts[method] = f"{score_text(found, i)} {mark}"
+        texts[method] = f"{score_text(found, i)} {mark}".replace("± ", "±")
     # Padding lines the means up, whatever follows them.
     cells = [texts.get(method, "") for method in methods]
     points = [len(cell.partition(" ")[0]) for cell in cells]
