@@ -1,5 +1,6 @@
-"""Means over replicates, with their standard errors and t intervals."""
+"""Means over replicates, with their standard errors and intervals."""
 
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -66,6 +67,19 @@ def interval(found: Average, level: float, family: int | Array = 1) -> Interval:
         t = np.where((mean == 0) & (se == 0), 0, np.abs(mean) / se)
         p = np.minimum(2 * family * special.stdtr(found.df, -t), 1)
     return Interval(mean, se, mean - half, mean + half, p, found.used, found.df)
+
+
+def normal_quantile(level: float) -> float:
+    """Give the multiple of a standard error that makes a two-sided interval."""
+    return NormalDist().inv_cdf((1 + level) / 2)
+
+
+def wilson(share: Floats, count: Floats, level: float) -> tuple[Floats, Floats]:
+    """Give Wilson's interval for a share."""
+    z = normal_quantile(level)
+    middle = share + z**2 / (2 * count)
+    half = z * np.sqrt(share * (1 - share) / count + (z / (2 * count)) ** 2)
+    return (middle - half) / (1 + z**2 / count), (middle + half) / (1 + z**2 / count)
 
 
 def root_mean(squares: Floats) -> tuple[Floats, Floats]:

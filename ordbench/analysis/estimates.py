@@ -1,22 +1,17 @@
 """Each fit's estimates, and which of them can be used."""
 
 import re
-from statistics import NormalDist
 
 import numpy as np
 
 from ordbench._arrays import Array, Floats
+from ordbench.analysis.averages import normal_quantile
 from ordbench.analysis.frames import Frame, Rows, frame
 from ordbench.analysis.scenarios import KEYS, completed, keys
 from ordbench.status import DIVERGED, NOT_CONVERGED, NOT_REPORTED, REASONS
 from ordbench.stored import CellFits, Parameters, StoredStudy
 
 SLOPE = re.compile(r"coef\[(?:\d+,)?(\d+)\]")  # its group is the feature's position
-
-
-def normal_quantile(level: float) -> float:
-    """Give the multiple of a standard error that makes a two-sided interval."""
-    return NormalDist().inv_cdf((1 + level) / 2)
 
 
 def usable(found: Parameters, values: Floats) -> Floats:

@@ -6,13 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ordbench._arrays import Floats
-from ordbench.analysis.averages import average, root_mean
+from ordbench.analysis.averages import average, root_mean, wilson
 from ordbench.analysis.estimates import (
     diverged,
     features,
     limits,
     lost_entirely,
-    normal_quantile,
     usable,
 )
 from ordbench.analysis.frames import Frame, Rows, frame
@@ -58,13 +57,6 @@ def median(values: Floats) -> tuple[float, float]:
     low = max(round((n - 1) / 2 - n**0.5), 0)
     ranks = n - 1 - 2 * low
     return middle, (known[-1 - low] - known[low]) / ranks * n**0.5 / 2 if ranks else np.nan
-
-
-def wilson(share: Floats, count: Floats, level: float) -> tuple[Floats, Floats]:
-    z = normal_quantile(level)
-    middle = share + z**2 / (2 * count)
-    half = z * np.sqrt(share * (1 - share) / count + (z / (2 * count)) ** 2)
-    return (middle - half) / (1 + z**2 / count), (middle + half) / (1 + z**2 / count)
 
 
 def measures(study: StoredStudy, cell: CellFits) -> Rows | None:

@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
+from ordbench.analysis.averages import normal_quantile
 from ordbench.analysis.direction import angles
-from ordbench.analysis.estimates import normal_quantile
 from ordbench.analysis.pooling import pooled
 from ordbench.analysis.recovery import measures, with_truth
 from ordbench.analysis.scenarios import Scenario, largest, scenarios
