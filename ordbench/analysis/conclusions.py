@@ -7,6 +7,7 @@ import numpy as np
 from ordbench._arrays import Array
 from ordbench.analysis.averages import ROUNDING, Interval
 from ordbench.analysis.frames import Frame, frame
+from ordbench.analysis.predictions import importance_in_words
 from ordbench.analysis.scenarios import Scenario, completed, deciding_metric, largest
 from ordbench.analysis.standings import BEHIND, LEVEL, UNCLEAR, Standing
 from ordbench.analysis.wording import count, joined, number, percent, title, with_error
@@ -199,4 +200,5 @@ def conclusion(found: Standing) -> list[str]:
     method, reason = suggest(found)
     if method is None:
         return [f"No method is suggested. {reason}"]
+    reason = f"{reason} {importance_in_words(found.scenario, method)}".strip()
     return list(filter(None, [f"Suggested: {method}.", reason, others_in_words(found)]))

@@ -71,9 +71,17 @@ class Standing:
 
     @cached_property
     def precision(self) -> float:
-        """The error that the means are rounded to. No one noisy method can coarsen it."""
+        """The error that the means are rounded to.
+
+        No one noisy method can coarsen it. Paired gaps are known better than the means, and may
+        earn them one more digit.
+        """
         errors = [se for se in self.means.se[self.order] if se > ROUNDING]
-        return min(errors[0], float(np.median(errors))) if errors else np.nan
+        if not errors:
+            return np.nan
+        own = min(errors[0], float(np.median(errors)))
+        paired = self.gaps.se[self.gaps.se > ROUNDING]
+        return float(np.clip(np.median(paired), own / 10, own)) if len(paired) else own
 
     def lead(self, i: int) -> Interval:
         """By how much method `i` is better than each. The intervals hold over all pairs.

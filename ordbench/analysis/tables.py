@@ -3,7 +3,16 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ordbench.analysis import conclusions, direction, estimates, ranks, recovery, scores, standings
+from ordbench.analysis import (
+    conclusions,
+    direction,
+    estimates,
+    predictions,
+    ranks,
+    recovery,
+    scores,
+    standings,
+)
 from ordbench.analysis.frames import Frame
 from ordbench.exceptions import UsageError, unknown
 from ordbench.stored import StoredStudy
@@ -34,6 +43,9 @@ TABLES: dict[str, tuple[Callable[[StoredStudy], Frame], Need]] = {
     "confusion": (scores.confusion, TEST_ROWS),
     "standings": (standings.standings, TEST_ROWS),
     "suggestion": (conclusions.suggestion, REAL_DATA),
+    "predictions": (predictions.predictions, REAL_DATA),
+    "calibration": (predictions.calibration, REAL_DATA),
+    "importance": (predictions.importance, REAL_DATA),
     "ranks": (ranks.ranks, TEST_ROWS),
     "rank_tests": (ranks.rank_tests, TEST_ROWS),
     "leaderboard": (ranks.leaderboard, TEST_ROWS),

@@ -7,7 +7,7 @@ import contextlib
 import math
 import textwrap
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from ordbench.report.content import Figure
@@ -55,6 +55,17 @@ def styled() -> Iterator[None]:
         yield
 
 
+def drawn(draw: Callable[[], Figure]) -> Figure:
+    """Build a figure that keeps its look when it is later shown under the user's settings."""
+    with styled():
+        figure = draw()
+        # Left alone, matplotlib makes ticks only as it renders, from the settings of that moment.
+        for axes in figure.axes:
+            axes.xaxis.get_major_ticks()
+            axes.yaxis.get_major_ticks()
+    return figure
+
+
 def looks(methods: Iterable[str]) -> dict[str, dict[str, Any]]:
     return {
         method: {"color": COLOURS[i % len(COLOURS)], "marker": MARKERS[i % len(MARKERS)]}
@@ -88,11 +99,12 @@ def panels(
     columns: int = 3,
     gap: float = 0.8,
     above: float = 0.56,
+    widest: float = 6.5,
 ) -> tuple[Figure, list[Any]]:
     """Lay out panels below a legend. Fixed margins draw twice as fast as a layout engine.
 
-    Lengths are in inches: a panel's height, the left margin, the gap between columns, and the
-    room above a panel for its title.
+    Lengths are in inches: a panel's height, the left margin, the gap between columns, the room
+    above a panel for its title, and its greatest width.
     """
     from matplotlib.lines import Line2D
 
@@ -103,7 +115,7 @@ def panels(
     top = LINE * math.ceil(len(legend) / across) + 0.1
     total = top + rows * (height + above + 0.52)
     figure = blank(total)
-    width = min((WIDTH - left - 0.25 - gap * (columns - 1)) / columns, 6.5)
+    width = min((WIDTH - left - 0.25 - gap * (columns - 1)) / columns, widest)
     axes = []
     for i in range(count):
         row, column = divmod(i, columns)

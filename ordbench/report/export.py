@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from ordbench.analysis.frames import Frame
 from ordbench.analysis.ranks import ranking
-from ordbench.analysis.scenarios import decided_on, deciding_metric, scored_metrics
+from ordbench.analysis.scenarios import KEYS, decided_on, deciding_metric, scored_metrics
 from ordbench.analysis.tables import table, table_names
 from ordbench.exceptions import UsageError, unknown
 from ordbench.report import terminal
@@ -45,6 +45,8 @@ def export(results: Held, name: str | None, form: str, only: dict[str, Any]) -> 
         return _overview(study, results.folder)
     if name == "leaderboard":
         return _leaderboard(study, form, only)
+    if name == "predictions":
+        study = _with_cells(study, {key: only[key] for key in KEYS if key in only})
     if name is None:
         about_scores = "scores" in table_names(study) and "parameter" not in only
         name = "scores" if about_scores else "recovery"
@@ -70,15 +72,21 @@ def narrowed(rows: Frame, only: dict[str, Any]) -> Frame:
     return rows[keep]
 
 
-def _leaderboard(study: StoredStudy, form: str, only: dict[str, Any]) -> str:
-    """Give means alone as CSV. For people, add their spread, the best, and the ranks."""
-    table(study, "leaderboard")  # refuses a study that has none
+def _with_cells(study: StoredStudy, only: dict[str, Any]) -> StoredStudy:
+    """Narrow the study itself, for a table whose columns depend on what is in it."""
     for key, value in only.items():
-        if key not in ("dataset", "method", "n"):
+        if key not in KEYS:
             raise UsageError(f"this table has no {key} column")
         if not (cells := [cell for cell in study.cells if getattr(cell, key) == value]):
             raise unknown(key, value, dict.fromkeys(getattr(cell, key) for cell in study.cells))
         study = dataclasses.replace(study, cells=cells)
+    return study
+
+
+def _leaderboard(study: StoredStudy, form: str, only: dict[str, Any]) -> str:
+    """Give means alone as CSV. For people, add their spread, the best, and the ranks."""
+    table(study, "leaderboard")  # refuses a study that has none
+    study = _with_cells(study, only)
     if form == "csv":
         return as_csv(table(study, "leaderboard"))
     grid = leaderboard(ranking(study, deciding_metric(study)))

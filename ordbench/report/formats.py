@@ -55,10 +55,10 @@ def as_text(grid: Grid) -> str:
     height = max(len(column.lines) for column in grid.columns)
 
     def texts(column: Column) -> list[str]:
-        marks = [
-            " *" if row in column.bold else "  " * bool(column.bold) for row in range(grid.rows)
-        ]
-        cells = map(str.__add__, column.cells, marks)
+        marks = column.marks or ["*" * (row in column.bold) for row in range(grid.rows)]
+        cells = column.cells
+        if any(marks):
+            cells = [f"{cell} {mark:1}" for cell, mark in zip(cells, marks, strict=True)]
         return [*[""] * (height - len(column.lines)), *map(printable, [*column.lines, *cells])]
 
     rows = list(zip(*map(texts, grid.columns), strict=True))
@@ -115,6 +115,8 @@ def as_latex(grid: Grid) -> str:
 def as_html(grid: Grid) -> str:
     def element(tag: str, text: str, column: Column, row: int) -> str:
         more = "" if column.numeric else ' class="text"'
+        if row >= 0 and column.marks:
+            text += f"<i>{html.escape(column.marks[row])}</i>"
         if 0 <= row < len(column.shades):
             more += f' style="background:rgba(66,146,198,{column.shades[row]:.2f})"'
         return f"<{tag}{more}>{text}</{tag}>"

@@ -24,6 +24,7 @@ class Column(NamedTuple):
     cells: Sequence[str]
     numeric: bool = False
     bold: Collection[int] = ()  # rows
+    marks: Sequence[str] = ()  # a character after each cell, which keeps the numbers lined up
     shades: Sequence[float] = ()  # from 0 to 1, for the backgrounds of a page's cells
 
     @property
@@ -32,7 +33,8 @@ class Column(NamedTuple):
 
     @property
     def width(self) -> int:
-        return max(map(cell_len, [*self.lines, *self.cells]))
+        cells = max(map(cell_len, self.cells), default=0) + 2 * bool(self.marks)
+        return max(cells, *map(cell_len, self.lines))
 
 
 @dataclass(frozen=True)

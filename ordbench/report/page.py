@@ -16,7 +16,7 @@ from ordbench.report.formats import as_html
 from ordbench.stored import StoredStudy
 
 PAGE = "report.html"
-TABLE_WIDTH = 140  # characters that fit across the page
+TABLE_WIDTH = 125  # characters that fit across the page
 NO_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}  # equal studies, equal files
 
 

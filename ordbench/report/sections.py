@@ -1,6 +1,8 @@
 """The list of the report's sections, in the order in which they appear."""
 
-from ordbench.report import about
+from functools import partial
+
+from ordbench.report import about, canvas
 from ordbench.report.content import Block, Plot, Section
 from ordbench.report.ranks import section as ranks
 from ordbench.report.recovery import section as recovery
@@ -24,4 +26,8 @@ def summary(study: StoredStudy) -> list[Block]:
 
 
 def plots(study: StoredStudy) -> dict[str, Plot]:
-    return {name: plot for section in SECTIONS for name, plot in section.plots(study).items()}
+    return {
+        name: plot._replace(draw=partial(canvas.drawn, plot.draw))
+        for section in SECTIONS
+        for name, plot in section.plots(study).items()
+    }

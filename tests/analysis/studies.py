@@ -1,9 +1,20 @@
 """Builds stored studies from arrays, so that a test can choose what the right answer is."""
 
+from collections import Counter
+
 import numpy as np
 
 from ordbench.status import REASONS
-from ordbench.stored import CellFits, DatasetInfo, MethodInfo, MetricInfo, Parameters, StoredStudy
+from ordbench.stored import (
+    CellFits,
+    DatasetInfo,
+    HeldOut,
+    Importance,
+    MethodInfo,
+    MetricInfo,
+    Parameters,
+    StoredStudy,
+)
 
 
 def cell(method, scores, baseline=np.nan, dataset="table", n=300, n_test=100, first=0, **more):
@@ -63,3 +74,28 @@ def study(cells, real=True, metrics=None, linear=(), **settings):
         [],
         cells,
     )
+
+
+def benchmark(methods, datasets, replicates=30, classes=5, rows=400):
+    """Make a real-data study with all that the report can show. Earlier methods tend to win."""
+    rng = np.random.default_rng(0)
+    main = {"rps": False, "mae": False, "accuracy": True, "qwk": True, "log_loss": False}
+    metrics = main | {f"another_metric_{k}": True for k in range(12)}
+    signs, cells = np.where(list(metrics.values()), -1, 1), []
+    for d in range(datasets):
+        level, shared = rng.uniform(0.3, 0.6), rng.normal(0, 0.02, (replicates, len(metrics)))
+        shares = level + signs * (0.3 + shared / 5)
+        for m in range(methods):
+            noise = rng.normal(0.004 * m, 0.015) + rng.normal(0, 0.005, shared.shape)
+            found = cell(
+                f"method-number-{m}", level + signs * (shared + noise), shares, f"table-{d}"
+            )
+            chances = rng.dirichlet(np.ones(classes), rows)
+            true = (chances.cumsum(axis=1) < rng.random((rows, 1))).sum(axis=1)
+            fit = HeldOut(0, np.arange(rows), true, chances.argmax(axis=1), chances, None)
+            found.n_classes, found.predictions = classes, [fit]
+            found.confusion = Counter(zip([1] * rows, true, fit.predicted, strict=True))
+            losses = rng.normal(0.1 / np.arange(1, 31) ** 2, 0.002, (10, 30))
+            found.importance = Importance("rps", [f"column {j}" for j in range(30)], losses)
+            cells.append(found)
+    return study(cells, metrics=metrics, linear=["method-number-3"])

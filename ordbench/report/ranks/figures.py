@@ -33,7 +33,7 @@ def critical_difference(found: Ranking) -> Figure:
         end, side = (1 - 0.1 * inch, -1) if left else (k + 0.1 * inch, 1)
         colour = colours[found.methods[i]]["color"]
         axes.plot([rank, rank, end], [0, y, y], color=colour, linewidth=1, clip_on=False)
-        label = f"{name}  {rank:.1f}" if left else f"{rank:.1f}  {name}"
+        label = f"{name} ({rank:.1f})" if left else f"({rank:.1f}) {name}"
         axes.text(end + side * 0.06 * inch, y, label, ha="right" if left else "left", va="center")
     for row, group in enumerate(groups):
         ends = ranks[group[0]] - 0.04 * inch, ranks[group[-1]] + 0.04 * inch

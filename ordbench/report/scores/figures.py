@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from ordbench.analysis.scenarios import (
     scored_metrics,
 )
 from ordbench.analysis.scores import class_labels, median_seconds
-from ordbench.analysis.standings import Standing
+from ordbench.analysis.standings import BEHIND, Standing
 from ordbench.analysis.wording import percent, title
 from ordbench.report.canvas import (
     DASHED,
@@ -47,7 +48,7 @@ def plots(study: StoredStudy) -> dict[str, Plot]:
     if alone:
         note = f"Bars are {level} intervals."
         if len(study.methods) > 1:
-            note += " The paired ones, on the right, decide. Within the grey band is level."
+            note += " The paired ones, on the right, decide: one inside the grey band is level."
     found = {
         f"score-{metric}": Plot(
             metric_title(study, metric),
@@ -134,7 +135,24 @@ def _ranked(study: StoredStudy, metric: str) -> Figure:
         axes.axvline(0, color="#888", linewidth=0.8, zorder=1)
         if np.isfinite(found.margin):
             axes.axvspan(-found.margin, found.margin, color="#ddd", linewidth=0, zorder=0)
+        _zoom_in(axes, found)
     return figure
+
+
+def _zoom_in(axes: Any, found: Standing) -> None:
+    """Keep methods that are far behind from squashing the rest, by writing their gaps instead."""
+    mean, _, low, high = (each[found.order] for each in found.gaps[:4])
+    near = np.array([found.verdicts[i] != BEHIND for i in found.order])
+    near[:2] = True
+    end = 3 * np.fmax.reduce([*high[near], found.margin])
+    far = low > end
+    if not far.any() or not end > 0:
+        return
+    end = min(end, np.fmax.reduce([*high[~far], found.margin]))
+    start = np.fmin.reduce([*low[~far], -found.margin])
+    axes.set_xlim(start - 0.05 * (end - start), end + 0.05 * (end - start))
+    for row in np.flatnonzero(far):
+        axes.text(end, row, f"{mean[row]:.2g} →", ha="right", va="center", size=8, color="#555")
 
 
 def _time(study: StoredStudy, metric: str) -> Figure:
@@ -143,11 +161,11 @@ def _time(study: StoredStudy, metric: str) -> Figure:
     figure, grid = panels(max(len(parts), 1), legend, 1.8 if len(parts) > 2 else 2.6)
     for axes, (scenario, points) in zip(grid, parts, strict=False):
         seconds = {cell.method: median_seconds(cell) for cell in scenario.cells}
+        axes.set(xscale="log", xlabel=f"ms to fit {scenario.n:,} rows", ylabel=title(metric))
         for p in on_scale(points, axes):
             x = 1e3 * seconds[p.method]
             axes.plot([x] * 3, [p.low, p.value, p.high], markevery=[1], **legend[p.method])
         axes.set_title(wrapped(scenario.dataset, 36), loc="left", pad=12)
-        axes.set(xscale="log", xlabel=f"ms to fit {scenario.n:,} rows", ylabel=title(metric))
         axes.locator_params(axis="y", nbins=5)
         log_ticks(axes.xaxis)
     return figure
@@ -159,9 +177,10 @@ def _time_and_rank(study: StoredStudy, metric: str) -> Figure:
     times = 1e3 * np.exp(np.nanmean(np.log(found.matrix(rows)), axis=0))
     legend = legend_of(study, found.methods)
     figure, (axes,) = panels(1, legend, 2.8, left=1.5, above=0.1)
+    axes.set(xscale="log", xlabel="ms to fit", ylabel=f"mean rank on {metric} (1 is best)")
+    axes.set_xlim(times.min() / 1.5, times.max() * 1.5)
     for method, time, rank in zip(found.methods, times, found.mean_ranks.mean, strict=True):
         axes.plot(time, rank, **legend[method])
-    axes.set(xscale="log", xlabel="ms to fit", ylabel=f"mean rank on {metric} (1 is best)")
     axes.invert_yaxis()
     log_ticks(axes.xaxis)
     return figure

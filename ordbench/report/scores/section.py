@@ -18,12 +18,13 @@ from ordbench.report.content import (
     Fold,
     Heading,
     Picture,
+    Plot,
     Section,
     Table,
     Text,
 )
 from ordbench.report.layout import FEW_COLUMNS, shown, where
-from ordbench.report.scores import figures, tables
+from ordbench.report.scores import figures, suggested, tables
 from ordbench.stored import StoredStudy
 
 MOST_PANELS = 16  # on the page; past this, the leaderboard says it better
@@ -46,7 +47,7 @@ def answer(study: StoredStudy) -> Iterator[Block]:
         yield Text(f"No methods can be compared on {metric} across the {len(final)} data sets.")
     elif len(final) > 1:
         yield Text(f"{len(final)} data sets are too few to name a best method overall.")
-    for each in final[: FEW_DATASETS * (len(final) <= FEW_DATASETS)]:
+    for each in final if len(final) <= FEW_DATASETS else ():
         first, *rest = conclusion(Standing(each, metric))
         if len(final) > 1:
             yield Heading(f"On {where(each)}:")
@@ -86,7 +87,7 @@ def page(study: StoredStudy) -> Iterator[Block]:
             found = Standing(each, metrics[0])
             words = map(Text, conclusion(found))
             yield Fold(_label(found), [*words, *_detail(each, number)])
-    if 1 < len(final) <= MOST_PANELS and len(final) > FEW_DATASETS:
+    if FEW_DATASETS < len(final) <= MOST_PANELS:
         yield Fold("All of them in one figure", [Picture(f"score-{metrics[0]}")])
     if "time" in figures.plots(study):
         yield Fold("Time against score", [Picture("time")])
@@ -115,6 +116,7 @@ def _detail(scenario: Scenario, number: int) -> Iterator[Block]:
         if len(sizes) > 1:
             title = tables.metric_title(study, found.metric)
             yield Fold("Each size", [Table(title, tables.by_scenario(sizes, found.metric), note)])
+        yield from suggested.blocks(scenario, number)
         best = scenario.cells[found.order[0]]
         if best.confusion and len(study.datasets) <= FEW_DATASETS:
             yield Fold("Confusion matrices", [Picture(f"confusion-{number}")])
@@ -124,4 +126,8 @@ def _detail(scenario: Scenario, number: int) -> Iterator[Block]:
         yield Fold("How the table was read", [Text(line) for line in account])
 
 
-SECTION = Section(answer, summary, page, figures.plots)
+def plots(study: StoredStudy) -> dict[str, Plot]:
+    return figures.plots(study) | suggested.plots(study)
+
+
+SECTION = Section(answer, summary, page, plots)

@@ -40,16 +40,13 @@ def score_text(found: Standing, i: int) -> str:
 
 
 def _column(lines: list[str], found: Standing, methods: list[str]) -> Column:
-    texts = {TRUE_MODEL: number(found.bayes, found.precision)}
-    for i, method in enumerate(found.scenario.methods):
-        mark = MARKS.get(found.verdicts[i], " ") if len(found.order) > 1 else " "
-        texts[method] = f"{score_text(found, i)} {mark}".replace("± ", "±")
-    # Padding lines the means up, whatever follows them.
-    cells = [texts.get(method, "") for method in methods]
-    points = [len(cell.partition(" ")[0]) for cell in cells]
-    cells = [" " * (max(points) - point) + cell for point, cell in zip(points, cells, strict=True)]
-    width = max(map(len, cells))
-    return Column([line.ljust(width) for line in lines], [c.ljust(width) for c in cells], True)
+    own = found.scenario.methods
+    texts = {method: score_text(found, i) for i, method in enumerate(own)}
+    texts[TRUE_MODEL] = number(found.bayes, found.precision)
+    verdicts = dict(zip(own, found.verdicts, strict=True)) if len(found.order) > 1 else {}
+    marks = [MARKS.get(verdicts.get(method, ""), "") for method in methods]
+    bold = [row for row, mark in enumerate(marks) if mark == MARKS[BEST]]
+    return Column(lines, [texts.get(method, "") for method in methods], True, bold, marks)
 
 
 def _grid(columns: list[tuple[list[str], Standing]], methods: list[str]) -> Grid:
@@ -127,7 +124,7 @@ def against_best(found: Standing) -> Table:
     cells, gaps, gains = found.scenario.cells, found.gaps, found.gains()
 
     def limits(of: Interval, i: int) -> str:
-        mean, low, high = (number(x[i], found.precision / 2) for x in (of.mean, of.low, of.high))
+        mean, low, high = (number(x[i], found.precision) for x in (of.mean, of.low, of.high))
         return f"{mean} ({low} to {high})" if low else mean
 
     rows = [
