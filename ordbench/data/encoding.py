@@ -10,8 +10,13 @@ from sklearn.preprocessing import StandardScaler
 from ordbench._arrays import Array, Floats
 from ordbench.data.cells import fold
 from ordbench.data.features import GAP, UNSEEN, Features
+from ordbench.data.table import count_people
 from ordbench.exceptions import Skip
 from ordbench.validation import one_of, require
+
+# An indicator for a handful of rows mostly separates the classes by chance.
+MIN_GAPS = 10
+MIN_GAP_SHARE = 0.05  # which is enough in a small table
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):
@@ -20,8 +25,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     Parameters
     ----------
     input : {"scaled", "encoded", "frame"}
-        "encoded" gives a matrix: numbers, with the training median in their gaps, and then an
-        indicator for each category but the commonest. "scaled" also standardises the numbers.
+        "encoded" gives a matrix: numbers, with the training median in their gaps; an indicator of
+        the gaps, where there are enough; and an indicator for each category but the commonest.
+        "scaled" also standardises the numbers.
         "frame" gives a DataFrame of the parsed columns, with categories, free text and gaps.
         A sparse matrix stays one under all three, and is never centred.
 
@@ -50,10 +56,14 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         if not features.is_sparse:
             # Any column may have gaps in later rows.
             self.medians_ = _medians(numbers, sample_weight)
+            self.with_gaps_ = _often_missing(numbers, sample_weight)
             numbers = self._filled(numbers)
         if self.input == "scaled" and self.names_:
             self.scaler_ = StandardScaler(with_mean=not features.is_sparse)
             self.scaler_.fit(numbers, sample_weight=sample_weight)
+
+        if not features.is_sparse:
+            self.names_ += [f"{self.names_[j]}=(missing)" for j in self.with_gaps_]
 
         self.indicators_ = []  # for each categorical column, the output column of each code
         for column, codes in zip(features.of("codes"), features.codes.T, strict=True):
@@ -82,7 +92,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         if self.input == "frame":
             return _frame(features)
         X = np.zeros((len(features), len(self.names_)))
-        numbers = X[:, : features.numbers.shape[1]]
+        width = features.numbers.shape[1]
+        X[:, width : width + len(self.with_gaps_)] = np.isnan(features.numbers[:, self.with_gaps_])
+        numbers = X[:, :width]
         numbers[:] = self._filled(features.numbers)
         if self.scaler_:
             numbers -= self.scaler_.mean_
@@ -117,11 +129,21 @@ def _medians(numbers: Floats, weights: Floats | None) -> Floats:
     return np.nan_to_num(np.take_along_axis(ordered, middle, axis=1).mean(axis=1))
 
 
+def _often_missing(numbers: Floats, weights: Floats | None) -> list[int]:
+    """List the columns whose gaps get an indicator. Columns that are missing together share one."""
+    gaps = np.isnan(numbers)
+    people = count_people(weights, len(numbers))
+    enough = min(MIN_GAPS, max(MIN_GAP_SHARE * people.sum(), 3))
+    patterns: dict[bytes, int] = {}
+    for j in np.flatnonzero(gaps.any(axis=0)):
+        if people[gaps[:, j]].sum() >= enough and not gaps[:, j].all():
+            patterns.setdefault(np.packbits(gaps[:, j]).tobytes(), int(j))
+    return list(patterns.values())
+
+
 def _frame(features: Features) -> pd.DataFrame:
-    blocks = {name: iter(getattr(features, name).T) for name in ("numbers", "codes", "texts")}
     columns = {}
-    for column in features.columns:
-        values = next(blocks[column.block])
+    for column, values in zip(features.columns, features.by_column(), strict=True):
         if column.kind == "category":
             values = pd.Categorical.from_codes(np.maximum(values, GAP), column.categories)
         columns[column.name] = values

@@ -1,30 +1,52 @@
 """The parsed feature columns of some rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
 from ordbench._arrays import Array
+from ordbench._cores import in_threads
+from ordbench.exceptions import UsageError
 
 GAP = -1  # the code of a missing category
 UNSEEN = -2  # the code of a category that the study's table did not have
 
-Kind = Literal["number", "date", "yes or no", "category", "text"]
+Kind = Literal["number", "date", "time", "yes or no", "category", "text"]
 
 
 @dataclass(frozen=True)
 class Feature:
-    """One of the user's columns, and what it was found to hold."""
+    """One of the user's columns: what it holds, and what is needed to read it in new rows."""
 
     name: str
     kind: Kind
     categories: tuple[str, ...] = ()
+    span: tuple[float, float] | None = None  # of its numbers
+    percent: bool = False  # whether they were written with %
+    date_order: str | None = None
+    labels: tuple[tuple[str, str], ...] = ()  # the file's value labels: code, label
+    missing: frozenset[str] = frozenset()  # what is missing here, beside the usual spellings
+    answers: frozenset[str] = frozenset()  # what is never missing here
 
     @property
     def block(self) -> str:
         """The attribute of `Features` that holds its values."""
         return {"category": "codes", "text": "texts"}.get(self.kind, "numbers")
+
+
+@dataclass(frozen=True)
+class Schema:
+    """How a table was read, so that new rows can be read in the same way."""
+
+    columns: tuple[Feature, ...]
+    names: tuple[str, ...] = ()  # of all the file's columns, in order
+    target: str | None = None
+    has_header: bool = True
+    delimiter: str | None = None
+    decimal: str | None = None
+    is_sparse: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +57,7 @@ class Features:
     numbers: Any  # floats with NaN for gaps, or a SciPy CSR matrix
     codes: Array  # positions in each column's `categories`, GAP or UNSEEN
     texts: Array  # of str objects
+    notes: tuple[str, ...] = ()  # for the user, on what was found in new rows
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -46,6 +69,11 @@ class Features:
     def of(self, block: str) -> list[Feature]:
         """List the columns of "numbers", "codes" or "texts"."""
         return [column for column in self.columns if column.block == block]
+
+    def by_column(self) -> list[Array]:
+        """Give each column's values, in the order of `columns`."""
+        blocks = {name: iter(getattr(self, name).T) for name in ("numbers", "codes", "texts")}
+        return [next(blocks[column.block]) for column in self.columns]
 
     def take(self, rows: Array) -> "Features":
         """Select rows by position."""
@@ -64,3 +92,31 @@ class Features:
         values = values.copy()
         values[:, j] = values[order, j]
         return replace(self, **{block: values})
+
+
+def gather(columns: Sequence[Feature], values: Sequence[Array], n_rows: int) -> Features:
+    """Put each column's values into the matrix of its kind."""
+    blocks = {}
+    for block, dtype in (("numbers", np.float64), ("codes", np.int32), ("texts", object)):
+        own = [each for column, each in zip(columns, values, strict=True) if column.block == block]
+        matrix = blocks[block] = np.empty((n_rows, len(own)), dtype, order="F")
+        in_threads(lambda pair: _copy(*pair), zip(own, matrix.T, strict=True))
+    return Features(tuple(columns), blocks["numbers"], blocks["codes"], blocks["texts"])
+
+
+def _copy(source: Array, target: Array) -> None:
+    if target.dtype == np.float64:
+        np.add(source, 0.0, out=target)  # makes -0.0 and 0.0 hash alike
+    else:
+        target[:] = source
+
+
+def sparse_features(matrix: Any) -> Features:
+    """Take a SciPy sparse matrix, whose columns are named by their positions."""
+    matrix = matrix.tocsr().astype(np.float64)
+    matrix.sum_duplicates()
+    if not np.isfinite(matrix.data).all():
+        raise UsageError("a sparse X cannot hold NaN or infinity")
+    n, p = matrix.shape
+    columns = tuple(Feature(str(j), "number") for j in range(p))
+    return Features(columns, matrix, np.empty((n, 0), np.int32), np.empty((n, 0), object))

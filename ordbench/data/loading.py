@@ -1,7 +1,7 @@
-"""From a file and its options to a Table, with an account of what was understood."""
+"""Loads a study's real data: a file, a DataFrame, a folder, or a data set plugin's arrays."""
 
-from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,200 +9,128 @@ import pandas as pd
 import scipy.sparse
 
 from ordbench._arrays import Array
-from ordbench._cores import in_threads
-from ordbench.data.cells import MISSING, fold
-from ordbench.data.columns import Column, Conventions, categories_in, reading_of, understand
-from ordbench.data.features import Feature, Features
+from ordbench.data import account
+from ordbench.data.cells import fold
+from ordbench.data.copies import copied_rows
+from ordbench.data.features import Schema, sparse_features
+from ordbench.data.formats import is_one_table, read_sheet
+from ordbench.data.formats.sheet import Layout, Sheet
+from ordbench.data.new_rows import read_new_rows
 from ordbench.data.options import TableOptions
-from ordbench.data.reading import read_sheet
-from ordbench.data.sheet import Sheet
-from ordbench.data.table import MAX_CLASSES, MAX_VALUES, Table
-from ordbench.data.target import labelled_rows, rank_target
-from ordbench.exceptions import UsageError, listing, unknown
+from ordbench.data.published.folders import Found, find_datasets
+from ordbench.data.published.split_files import read_splits
+from ordbench.data.published.stacking import stack
+from ordbench.data.split_rules import with_split_rule
+from ordbench.data.table import Table
+from ordbench.data.understanding import table_of
+from ordbench.exceptions import UsageError
 
-MAX_FEATURES = 5_000
-MIN_ROWS = 8
+__all__ = ["load_dataset", "load_table", "load_tables", "read_new_rows"]
 
 
 def load_tables(options: TableOptions) -> list[tuple[str | None, Table]]:
     """Read the tables that the options name, each with the name that its source suggests."""
-    return [(None, load_table(options))]
-
-
-def load_dataset(X: Any, y: Array, labels: list[str], **options: Any) -> Table:
-    """Make a table of a data set plugin's array, DataFrame or sparse matrix, and its ranks."""
-    if scipy.sparse.issparse(X):
-        matrix = scipy.sparse.csr_matrix(X, dtype=np.float64, copy=True)
-        matrix.sum_duplicates()
-        if not np.isfinite(matrix.data).all():
-            raise UsageError("a sparse X cannot hold NaN or infinity")
-        n, p = matrix.shape
-        columns = tuple(Feature(str(j), "number") for j in range(p))
-        features = Features(columns, matrix, np.empty((n, 0), np.int32), np.empty((n, 0), object))
-        account = [f"{n:,} rows; {p:,} sparse columns"]
-        ranks = np.asarray(y, np.int64)
-        return Table(features, ranks, list(labels), account, np.arange(n), **options)
-    frame = pd.DataFrame(X).rename(columns=str)
-    names, target = list(frame.columns), "class_" if "class" in frame else "class"
-    frame[target] = pd.Categorical.from_codes(np.asarray(y), labels, ordered=True)
-    return load_table(TableOptions(frame, target, features=names, **options))
+    if is_one_table(options.path):
+        return [(None, load_table(options))]
+    if options.test_data is not None:
+        raise UsageError("--test-data goes with one file of training rows, not with a folder")
+    tables: list[tuple[str | None, Table]] = []
+    for found in find_datasets(Path(options.path)):
+        try:
+            tables.append((found.name, _load_found(found, options)))
+        except UsageError as error:
+            raise UsageError(f"{found.name}: {error}") from None
+    return tables
 
 
 def load_table(options: TableOptions) -> Table:
-    """Read a table and understand its columns, or say what stands in the way."""
-    sheet = _named(read_sheet(options))
-    target = _find(sheet, [options.target], "--target")[0]
-    group = _find(sheet, [options.group] if options.group else [], "--group")
-    categorical = _find(sheet, options.categorical or [], "--categorical")
-    wanted = _find(sheet, options.features or [], "--features")
-    if target in wanted + group:
-        raise UsageError(f'the target "{sheet.names[target]}" cannot be a feature or the group')
-    unused = dict.fromkeys(_find(sheet, options.drop or [], "--drop"), "left out: --drop")
-    unused |= {j: "keeps its rows together" for j in group if j not in wanted}
-    others = [j for j in range(len(sheet.names)) if j != target]
-    unused = {
-        j: "left out: not in --features" for j in others if wanted and j not in wanted
-    } | unused
-
-    kept, filled = _rows_to_keep(sheet, target, options)
-    cells = sheet.columns if kept.all() else [c.take(np.flatnonzero(kept)) for c in sheet.columns]
-    used = [j for j in range(len(cells)) if j not in unused]
-    found = in_threads(lambda j: reading_of(cells[j], j in categorical, options.decimal), used)
-    readings = dict(zip(used, found, strict=True))
-    proven = {each.proven_mark() for each in readings.values() if each} - {None}
-    likely = proven.pop() if len(proven) == 1 else None
-    file = Conventions(sheet.rows[kept], options.decimal, likely, sheet.delimiter, options.dates)
-    labels, y = rank_target(sheet.names[target], cells[target], options, file)
-
-    def column(j: int) -> Column:
-        if j in unused:
-            return Column(sheet.names[j], unused[j])
-        return understand(sheet.names[j], cells[j], readings[j], file, j in wanted + categorical)
-
-    columns = in_threads(column, others)
-    table = _assemble(sheet.names[target], labels, y, columns)
-    source_rows = np.flatnonzero(kept[filled])
-    table = replace(table, source_rows=source_rows, test_fraction=options.test_fraction)
-    if not kept[filled].all():
-        lost = sheet.rows[filled & ~kept]
-        table.account.append(
-            f"Left out for a missing target: {len(lost):,} rows ({listing(lost, 5)})"
+    """Read one table, with any file of test rows, and understand its columns."""
+    if options.target is None:
+        raise UsageError("a table needs a target: name the column to predict with --target")
+    layout = _layout(options, has_header=not options.no_header)
+    sheet = read_sheet(options.path, layout).without_empty_rows()
+    if options.test_data is None:
+        return table_of(sheet, options)
+    sources = {"the training data": options.path, "the test data": options.test_data}
+    files = [name if hasattr(each, "iloc") else Path(each).name for name, each in sources.items()]
+    test = _read_named(options.test_data, files[1], layout)
+    if sheet.find(options.target) is not None and test.find(options.target) is None:
+        raise UsageError(
+            f'{files[1]} has no column "{options.target}" to score against; for rows whose class '
+            "is unknown, use ordbench predict"
         )
-    table.account.extend(sheet.notes)
-    if group:
-        names, codes = categories_in(cells[group[0]])
-        if codes.min() < 0 or len(names) < 2:
-            why = f"is empty in row {file.rows[codes.argmin()]}" if names[1:] else "has one value"
-            raise UsageError(f'the group column "{sheet.names[group[0]]}" {why}')
-        table = replace(table, groups=_by_first_row(codes))
-    if options.splits:
-        splits = [
-            _fixed_split(i, each, kept[filled], table) for i, each in enumerate(options.splits)
-        ]
-        table = replace(table, splits=splits)
+    table = _stacked([sheet, test], files, options)
+    table.account.append(f"Tested on {files[1]}: {table.test_size():,} of these")
     return table
 
 
-def _named(sheet: Sheet) -> Sheet:
-    names = [" ".join(name.split()) or f"unnamed {j + 1}" for j, name in enumerate(sheet.names)]
-    repeated = [name for name, count in Counter(names).items() if count > 1]
-    if repeated:
-        raise UsageError(f'the header has more than one column "{repeated[0]}"; rename one')
-    return replace(sheet, names=names)
+def load_dataset(X: Any, y: Array, labels: list[str], **options: Any) -> Table:
+    """Make a table of a data set plugin's array, DataFrame or sparse matrix, and its ranks.
 
-
-def _find(sheet: Sheet, names: list[str], option: str) -> list[int]:
-    found = []
-    for name in names:
-        matches = [j for j, each in enumerate(sheet.names) if each == name]
-        matches = matches or [j for j, each in enumerate(sheet.names) if fold(each) == fold(name)]
-        if len(matches) != 1:
-            raise unknown("column", name, sheet.names, f" in {option}")
-        found += matches
-    return found
-
-
-def _rows_to_keep(sheet: Sheet, target: int, options: TableOptions) -> tuple[Array, Array]:
-    """Mark the rows that have a target, and those that have anything at all."""
-    if not len(sheet.rows):
-        raise UsageError("it has a header but no rows")
-    kept = labelled_rows(sheet.columns[target], options.order)
-    if kept.sum() < MIN_ROWS:
-        raise UsageError(
-            f'only {kept.sum()} rows have a value in "{sheet.names[target]}"; '
-            f"at least {MIN_ROWS} are needed"
-        )
-    if isinstance(options.path, pd.DataFrame):  # its rows all count, even empty ones
-        return kept, np.ones_like(kept)
-    filled = kept.copy()
-    for column in sheet.columns:
-        if not filled.all():
-            doubtful = np.flatnonzero(~filled)
-            texts, codes = column.take(doubtful).distinct()
-            filled[doubtful] = np.array([fold(text) not in MISSING for text in texts])[codes]
-    return kept, filled
-
-
-def _assemble(target: str, labels: list[str], y: Array, columns: list[Column]) -> Table:
-    counts = np.bincount(y, minlength=len(labels))
-    if np.count_nonzero(counts) < 2 or len(labels) > MAX_CLASSES:
-        raise UsageError(
-            f'column "{target}" must have from 2 to {MAX_CLASSES:,} classes, '
-            f"not {np.count_nonzero(counts):,}"
-        )
-    numbers = [column.numbers for column in columns if column.numbers is not None]
-    codes = [column.codes for column in columns if column.codes is not None]
-    if not numbers and not codes:
-        why = listing(f"{column.name}: {column.treatment}" for column in columns)
-        raise UsageError(f"no column can serve as a feature ({why or 'there is only the target'})")
-    width = len(numbers) + sum(int(each.max()) + bool(each.min() < 0) for each in codes)
-    if width > MAX_FEATURES or len(y) * (width + len(labels)) > MAX_VALUES:
-        raise UsageError(
-            f"{len(y):,} rows × {width:,} encoded columns is past the limit ({MAX_VALUES:,} "
-            f"values, {MAX_FEATURES:,} columns); use fewer rows, or --drop wide categories"
-        )
-    classes = [f"{label} ({count:,})" for label, count in zip(labels, counts, strict=True)]
-    treated: dict[str, list[str]] = {}
-    for column in columns:
-        if not (column.name.startswith("unnamed") and column.treatment.endswith("empty")):
-            treated.setdefault(column.treatment, []).append(column.name)
-    account = [
-        f"{len(y):,} rows; {target}, lowest first: {listing(classes, 30)}",
-        *(f"{listing(names, 100)}: {treatment}" for treatment, names in treated.items()),
-    ]
-    matrix = np.empty((len(y), len(numbers)), order="F")
-    # Adding zero makes -0.0 and 0.0 hash alike.
-    in_threads(lambda j: np.add(numbers[j], 0.0, out=matrix[:, j]), range(len(numbers)))
-    described = tuple(
-        Feature(column.name, "number" if column.codes is None else "category", column.categories)
-        for column in columns
-        if column.numbers is not None or column.codes is not None
+    `options` are any of `SPLIT_OPTIONS`.
+    """
+    y = np.asarray(y, np.int64)
+    if scipy.sparse.issparse(X):
+        features, n = sparse_features(X), len(y)
+        lines = [account.class_line("class", labels, y, None), f"{X.shape[1]:,} sparse columns"]
+        schema = Schema(features.columns, is_sparse=True)
+        table = Table(features, schema, y, list(labels), lines, np.arange(n))
+        copies = copied_rows(features, y, np.ones(n, np.int64))
+        return with_split_rule(table, TableOptions(None, **options), None, n, copies)
+    frame = pd.DataFrame(X).rename(columns=str).reset_index(drop=True)
+    target = "class_" if "class" in frame else "class"
+    frame[target] = pd.Categorical.from_codes(y, labels, ordered=True)
+    return table_of(
+        read_sheet(frame, Layout()), TableOptions(frame, target, **options), prepared=True
     )
-    coded = np.array(codes, np.int32).reshape(-1, len(y)).T
-    features = Features(described, matrix, coded, np.empty((len(y), 0), object))
-    return Table(features, y.astype(np.int64), labels, account, np.arange(len(y)))
 
 
-def _by_first_row(codes: Array) -> Array:
-    """Number groups as they first appear, so that how they are spelt cannot matter."""
-    return np.argsort(np.argsort(np.unique(codes, return_index=True)[1]))[codes]
+def _layout(options: TableOptions, has_header: bool | None) -> Layout:
+    if options.no_header and options.header_row:
+        raise UsageError("give --no-header or --header-row, not both")
+    labels = [options.target, options.group, *(options.categorical or ())]
+    return Layout(
+        frozenset([fold(options.target)] if options.target else []),
+        options.sheet,
+        options.header_row,
+        has_header,
+        options.decimal,
+        as_text=frozenset(fold(name) for name in labels if name),
+    )
 
 
-def _fixed_split(
-    index: int, split: dict[str, list[int]], kept: Array, table: Table
-) -> tuple[Array, Array]:
-    where = f"splits[{index}]"
-    test = np.array(split["test"], int)
-    train = np.array(split.get("train", np.setdiff1d(np.arange(len(kept)), test)), int)
-    both = np.concatenate([train, test])
-    if both.min() < 0 or both.max() >= len(kept):
-        raise UsageError(f"{where} must list rows from 0 to {len(kept) - 1}")
-    if len(shared := np.intersect1d(train, test)):
-        raise UsageError(f"{where} has row {shared[0]} in both train and test")
-    place = kept.cumsum() - 1
-    train, test = place[train[kept[train]]], place[test[kept[test]]]
-    if not len(train) or not len(test):
-        raise UsageError(f"{where} needs rows with a target in both train and test")
-    if table.groups is not None and len(np.intersect1d(table.groups[train], table.groups[test])):
-        raise UsageError(f"{where} has a group in both train and test")
-    return train, test
+def _read_named(source: Any, name: str, layout: Layout) -> Sheet:
+    try:
+        return read_sheet(source, layout).without_empty_rows()
+    except UsageError as error:
+        raise UsageError(f"{name}: {error}") from None
+
+
+def _stacked(sheets: list[Sheet], files: list[str], options: TableOptions) -> Table:
+    dropped, listed = (set(map(fold, each or ())) for each in (options.drop, options.features))
+
+    def is_needed(name: str) -> bool:
+        return fold(name) in listed if listed else fold(name) not in dropped
+
+    sheet, splits = stack(sheets, files, is_needed)
+    return table_of(sheet, options, splits, prepared=not (options.target or sheet.has_header))
+
+
+def _load_found(found: Found, options: TableOptions) -> Table:
+    """Load one data set of a folder. Its files may or may not have a header."""
+    layout = _layout(options, has_header=False if options.no_header else None)
+    files = found.pairs if found.table is None else [found.table]
+    first = _read_named(files[0], files[0].name, layout)
+    if found.table is None:
+        layout = replace(layout, has_header=first.has_header)
+        sheets = [first, *(_read_named(file, file.name, layout) for file in files[1:])]
+        table = _stacked(sheets, [file.name for file in files], options)
+        note = f"Published partitions: {len(files) // 2}, from {files[0].name} on"
+    else:
+        splits, note = None, ""
+        if found.splits:
+            splits, how = read_splits(found.splits, found.name, len(first.rows))
+            note = f"Published partitions: {len(splits)}, from {found.splits.name} ({how})"
+        table = table_of(first, options, splits, prepared=not (options.target or first.has_header))
+    table.account.extend([note] if note else [])
+    return table

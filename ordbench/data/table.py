@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ordbench._arrays import Array, Floats
-from ordbench.data.features import Features
+from ordbench.data.features import Features, Schema
 
 MAX_VALUES = 250_000_000  # rows × (columns + classes) in one replicate: 2 GB as floats
 MAX_CLASSES = 1_000  # each fit is scored from a K × K confusion matrix
 DEFAULT_REPLICATES = 30
+Splits = list[tuple[Array, Array]]  # training and test rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +19,7 @@ class Table:
     """The rows that have a target, and the rule by which they are split."""
 
     X: Features
+    schema: Schema
     y: Array  # ranks
     labels: list[str]
     account: list[str]  # what was understood, in words
@@ -27,7 +29,7 @@ class Table:
     groups: Array | None = None
     times: Floats | None = None
     folds: int | None = None  # for cross-validation, in place of `test_fraction`
-    splits: list[tuple[Array, Array]] | None = None  # training and test rows, where they are fixed
+    splits: Splits | None = None  # where they are fixed
 
     @property
     def column_names(self) -> list[str]:

@@ -180,7 +180,7 @@ def test_one_column_settles_another():
         ),
         (text().replace('"Paris, FR"', "Paris, FR"), "has 7 cells, but the header has 6"),
         (text(CLEAN.drop(columns="city")).replace(",True,", ',True,"', 1), "never closed"),
-        (text().replace("ratio", "city"), 'more than one column "city"'),
+        (text().replace("ratio", "risk"), 'more than one column is called "risk"'),
         (text().replace(",low,", ",lwo,", 1), 'does not list: "lwo"'),
         (text(CLEAN[:0]), "no rows"),
         (

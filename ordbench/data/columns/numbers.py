@@ -1,6 +1,6 @@
 """Reads text as numbers, whichever mark the file uses for decimals."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,10 +9,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ordbench._arrays import Array, Floats
-from ordbench.data.cells import MISSING, Cells
+from ordbench.data.cells import Cells, number_text, plain_numbers, text_cells
+from ordbench.exceptions import UsageError
 
 UNITS = "$€£¥₹%"
 SPACES = " \u00a0\u202f\u2009"
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """What holds for the whole file."""
+
+    place: Callable[[int], str]  # words a row's position for a message: "row 7"
+    decimal: str | None = None  # the user's word
+    likely_decimal: str | None = None  # what other columns prove
+    delimiter: str | None = None
+    dates: str | None = None
 
 
 @dataclass(frozen=True)
@@ -25,6 +37,11 @@ class Reading:
 
     def strays(self, mark: str) -> Array:
         return self.present & np.isnan(self.values[mark])
+
+    def best(self, preferred: str | None = None) -> Floats:
+        """Give the numbers under the mark that reads the most cells."""
+        marks = sorted(self.values, key=lambda mark: (self.strays(mark).sum(), mark != preferred))
+        return self.values[marks[0]]
 
     def proven_mark(self) -> str | None:
         """Give the decimal mark, if only one of them reads the whole column."""
@@ -44,16 +61,20 @@ class Reading:
 
 
 def read_numbers(cells: Cells, decimal: str | None = None) -> Reading:
-    """Read a column. It has no reading under "," where the point is beyond doubt."""
+    """Read a column whose missing values are already empty.
+
+    It has no reading under "," where the point is beyond doubt.
+    """
     if cells.text is None:
         assert cells.numbers is not None
         return Reading({".": cells.numbers}, ~np.isnan(cells.numbers), cells)
-    if len(cells.text[:2000].unique()) < 1000:  # where cells repeat, read each only once
+    if cells.repeats:
         distinct, places = cells.encoded
-        values, present = _read_text(distinct, decimal)
+        distinct = pc.if_else(pc.equal(distinct, ""), None, distinct)
+        values, present = _read_text(distinct, plain_numbers(distinct), decimal)
         values, present = {mark: each[places] for mark, each in values.items()}, present[places]
     else:
-        values, present = _read_text(cells.text, decimal)
+        values, present = _read_text(cells.text, cells.plain, decimal)
     if cells.numbers is not None:
         stored = ~np.isnan(cells.numbers)
         values = {mark: np.where(stored, cells.numbers, each) for mark, each in values.items()}
@@ -61,25 +82,62 @@ def read_numbers(cells: Cells, decimal: str | None = None) -> Reading:
     return Reading(values, present, cells)
 
 
-def _read_text(text: Any, decimal: str | None) -> tuple[dict[str, Floats], Array]:
-    plain = _cast(text)
+def values_of(texts: Iterable[str]) -> list[float]:
+    """Read words that the user typed as numbers, with NaN for those that are none."""
+    return read_numbers(text_cells(list(texts))).values["."].tolist()
+
+
+def likely_mark(readings: Iterable[Reading | None]) -> str | None:
+    """Give the decimal mark that a file's columns prove, if they agree."""
+    proven = {each.proven_mark() for each in readings if each} - {None}
+    return proven.pop() if len(proven) == 1 else None
+
+
+def mostly_numbers(reading: Reading) -> bool:
+    """Tell a column of numbers, perhaps with strays, from a column of words."""
+    if reading.cells.text is None:
+        return True
+    found = reading.best()
+    known = ~np.isnan(found)
+    if 2 * np.count_nonzero(known) >= np.count_nonzero(reading.present):
+        return True
+    # Rows of "unknown" may outnumber the measurements; distinct values tell.
+    n_distinct = len(np.unique(found[known]))
+    return n_distinct > 5 and 4 * n_distinct >= len(reading.cells.distinct[0])
+
+
+def numbers_in(name: str, reading: Reading, file: Conventions) -> Floats:
+    """Give a column's numbers, with NaN for strays, or stop if the decimal mark is in doubt."""
+    if len(reading.values) == 1:
+        return reading.values["."]
+    if file.decimal:
+        return reading.values[file.decimal]
+    doubt = reading.first_doubt()
+    if doubt is None or reading.strays(".").sum() != reading.strays(",").sum():
+        return reading.best()
+    if file.likely_decimal:
+        return reading.values[file.likely_decimal]
+    shown = reading.cells.shown(doubt)
+    if "." in shown and file.delimiter != ";":
+        return reading.values["."]
+    either = " or ".join(number_text(reading.values[mark][doubt]) for mark in ".,")
+    raise UsageError(
+        f'column "{name}" is ambiguous: "{shown}" in {file.place(doubt)} could be {either}; '
+        'give the decimal mark with --decimal "." or --decimal ","'
+    )
+
+
+def _read_text(
+    text: Any, plain: Floats | None, decimal: str | None
+) -> tuple[dict[str, Floats], Array]:
     if plain is None:
         text = pc.utf8_trim_whitespace(text)
-        text = pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(MISSING)), None, text)
-        plain = _cast(text)
+        plain = plain_numbers(text)
+    present = text.is_valid().to_numpy(zero_copy_only=False)
     if plain is not None and decimal != "," and not _could_be_thousands(text, plain):
-        return {".": plain}, ~np.isnan(plain)
+        return {".": plain}, present
     bare, divisor = _strip_unit(text)
-    present = pc.invert(pc.is_null(text)).to_numpy(zero_copy_only=False)
     return {mark: _parse(bare, mark) / divisor for mark in ".,"}, present
-
-
-def _cast(text: Any) -> Floats | None:
-    try:
-        text[:50].cast(pa.float64())  # a failure costs time for every bad cell
-        return text.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    except pa.ArrowInvalid:
-        return None
 
 
 def _could_be_thousands(text: Any, plain: Floats) -> bool:

@@ -1,0 +1,1 @@
+"""The rules for understanding columns, which are the same for every format."""

@@ -1,0 +1,71 @@
+"""Reads text as dates, in days since 1970, and as times of day, in seconds."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from ordbench._arrays import Floats
+from ordbench.data.cells import days
+from ordbench.exceptions import UsageError
+
+TIME = r"(?:[T ,]+\d{1,2}:\d\d.*)?"
+MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+CLEAR = re.compile(
+    rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?\.?[- ]{MONTH}[-, ]+\d\d(?:\d\d)?"
+    rf"|{MONTH} \d\d?,? \d{{4}}){TIME}",
+    re.I,
+)
+TWO_WAYS = re.compile(rf"(\d\d?)([-/.])(\d\d?)\2(\d{{4}}|\d\d)({TIME})")
+CLOCK = re.compile(r"(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([ap])\.?m\.?)?", re.I)
+
+
+def looks_like_date(text: str) -> bool:
+    return bool(CLEAR.fullmatch(text) or TWO_WAYS.fullmatch(text))
+
+
+def date_order(name: str, texts: list[str], otherwise: str | None = None) -> str | None:
+    """Give "dmy" or "mdy" as the dates show it, or `otherwise`. None if no date needs it."""
+    matches = map(TWO_WAYS.fullmatch, texts)
+    doubtful = [match for match in matches if match and int(match[1]) != int(match[3])]
+    day_first = sum(int(match[1]) > 12 for match in doubtful)
+    month_first = sum(int(match[3]) > 12 for match in doubtful)
+    if day_first or month_first:
+        return "mdy" if month_first > day_first else "dmy"
+    if not doubtful or otherwise:
+        return otherwise
+    if doubtful[0][2] == ".":  # dots are used only where the day comes first
+        return "dmy"
+    raise UsageError(
+        f'column "{name}" is ambiguous: "{doubtful[0][0]}" could be day first or month first; '
+        "say which with --dates dmy or --dates mdy"
+    )
+
+
+def read_dates(texts: list[str], order: str | None) -> Floats:
+    """Give NaN for what is no date."""
+    matches = [TWO_WAYS.fullmatch(text) for text in texts]
+
+    def year_first(text: str, match: re.Match[str] | None) -> str | None:
+        if match is None:
+            return text.upper() if CLEAR.fullmatch(text) else None
+        month, day = (match[1], match[3]) if order == "mdy" else (match[3], match[1])
+        year = int(match[4])
+        year += 0 if year > 99 else 2000 if year < 30 else 1900  # as Excel does
+        return f"{year}-{month:0>2}-{day:0>2}{match[5]}" if int(month) <= 12 else None
+
+    tidy = pd.Series(map(year_first, texts, matches), dtype=object)
+    found = days(pd.to_datetime(tidy, format="ISO8601", errors="coerce", utc=True)).copy()
+    rest = np.isnan(found) & tidy.notna().to_numpy()
+    found[rest] = days(pd.to_datetime(tidy[rest], format="mixed", errors="coerce", utc=True))
+    return found
+
+
+def read_clock(texts: list[str]) -> Floats:
+    """Read 14:30, 2:30 pm or 1:05:20 as seconds. Give NaN for anything else."""
+    seconds = np.full(len(texts), np.nan)
+    for i, match in enumerate(map(CLOCK.fullmatch, texts)):
+        if match:
+            hours = int(match[1]) % 12 + 12 * (match[4] in "pP") if match[4] else int(match[1])
+            seconds[i] = 3600 * hours + 60 * int(match[2]) + float(match[3] or 0)
+    return seconds

@@ -1,0 +1,1 @@
+"""Splits that come with the data: a test file, or a folder of partitions."""
