@@ -70,7 +70,12 @@ def suggest(found: Standing) -> Suggestion:
     chosen = next((i for i in found.order if sound[i]), None)
     if chosen is None:
         return Suggestion(None, _why_none(found, gains, bool(ahead.any())))
-    return Suggestion(found.scenario.methods[chosen], _why(found, gains, chosen))
+    methods, best = found.scenario.methods, found.order[0]
+    if found.verdicts[chosen] == BEHIND and not ahead[best]:
+        # The leader's own gain is the noisier, but it is ahead of a method that has one.
+        chain = f"It is clearly ahead of {methods[chosen]}, which beats the class shares."
+        return Suggestion(methods[best], f"{lead_in_words(found)} {chain}")
+    return Suggestion(methods[chosen], _why(found, gains, chosen))
 
 
 def _has_signal(found: Standing) -> Array:
@@ -114,8 +119,10 @@ def _why(found: Standing, gains: Interval, i: int) -> str:
     elif i == found.order[0]:
         text = f"{method} has the best {name}, {score}."
     else:
-        text = f"Of the methods that clearly beat the class shares, {method} has the best {name}, "
-        text += f"{score}."
+        text = (
+            f"{found.scenario.methods[found.order[0]]} has the best mean, but is not shown to beat "
+            f"a guess. Of the methods that are, {method} has the best {name}, {score}."
+        )
     gain = _improvement(found, gains, i, found.baseline)
     text += f" That is {gain} than predicting the class shares."
     return " ".join(filter(None, [text, _against_linear(found, i), _failures(found, i)]))

@@ -6,6 +6,7 @@ assignment of signs in turn, which takes seconds for each of a study's hundreds 
 
 import functools
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,19 +36,24 @@ def friedman(ranks: Floats) -> float:
     return float(special.chdtrc(k - 1, statistic))
 
 
-def wilcoxon(differences: Floats) -> float:
-    """Give the two-sided p-value. Differences of zero are left out."""
+class SignedRanks(NamedTuple):
+    signed_sum: float  # of the ranks of the differences' sizes
+    p: float  # two-sided
+
+
+def wilcoxon(differences: Floats) -> SignedRanks:
+    """Test whether differences centre on zero. Those that are zero are left out."""
     signed = differences[differences != 0]
     if not len(signed):
-        return 1.0
+        return SignedRanks(0.0, 1.0)
     ranks = midranks(np.abs(signed))
-    smaller = min(ranks[signed > 0].sum(), ranks[signed < 0].sum())
+    total = float(np.sign(signed) @ ranks)
     distinct = len(set(ranks.tolist())) == len(differences)
     if len(differences) <= (EXACT_WITHOUT if distinct else EXACT_WITH_TIES):
         doubled = tuple(sorted((2 * ranks).astype(int).tolist()))
-        return min(1.0, 2 * float(_null_distribution(doubled)[int(2 * smaller)]))
-    z = (ranks.sum() / 2 - smaller) / math.sqrt((ranks**2).sum() / 4)
-    return math.erfc(z / math.sqrt(2))
+        tail = _null_distribution(doubled)[int(ranks.sum() - abs(total))]
+        return SignedRanks(total, min(1.0, 2 * float(tail)))
+    return SignedRanks(total, math.erfc(abs(total) / math.sqrt(2 * (ranks**2).sum())))
 
 
 @functools.lru_cache(maxsize=256)

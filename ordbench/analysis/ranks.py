@@ -10,7 +10,7 @@ import numpy as np
 from ordbench._arrays import Array, Floats
 from ordbench.analysis.averages import Average, average
 from ordbench.analysis.frames import Frame, Rows, frame
-from ordbench.analysis.rank_tests import friedman, holm, midranks, wilcoxon
+from ordbench.analysis.rank_tests import SignedRanks, friedman, holm, midranks, wilcoxon
 from ordbench.analysis.scenarios import deciding_metric, largest
 from ordbench.analysis.standings import Standing
 from ordbench.analysis.wording import count, joined, p_value, title, with_error
@@ -46,7 +46,7 @@ class Ranking:
     def matrix(self, rows: list[Array]) -> Array:
         """Line up an array for each standing by method."""
         lined_up = [
-            row[[each.scenario.methods.index(method) for method in self.methods]]
+            row[list(map(each.scenario.methods.index, self.methods))]
             for each, row in zip(self.standings, rows, strict=True)
         ]
         return np.array(lined_up).reshape(len(self.standings), len(self.methods))
@@ -83,10 +83,14 @@ class Ranking:
     @cached_property
     def unadjusted_p(self) -> Floats:
         """Wilcoxon's p-value for each pair, in the order of `numpy.triu_indices`."""
+        return np.array([test.p for test in self._signed_rank_tests])
+
+    @cached_property
+    def _signed_rank_tests(self) -> list[SignedRanks]:
         first, second = (self.losses[:, each] for each in np.triu_indices(len(self.methods), 1))
         with np.errstate(invalid="ignore"):
             differences = np.where(first == second, 0, first - second).round(12)
-        return np.array([wilcoxon(column) for column in differences.T])
+        return [wilcoxon(column) for column in differences.T]
 
     @cached_property
     def p(self) -> Floats:
@@ -103,14 +107,10 @@ class Ranking:
     @cached_property
     def beats(self) -> Array:
         """Methods × methods: whether the first is shown to be the better."""
-        first, second = self.losses[:, :, None], self.losses[:, None, :]
-        beats = np.zeros_like(self.differ)
         # Mean ranks depend on the other methods, so the direction is the test's own.
-        for i, j in np.argwhere(self.differ):
-            unequal = first[:, i, 0] != second[:, 0, j]
-            gaps = second[unequal, 0, j] - first[unequal, i, 0]
-            beats[i, j] = np.sign(gaps) @ midranks(np.abs(gaps).round(12)) > 0
-        return beats
+        sums, upper = np.zeros(self.p.shape), np.triu_indices(len(self.methods), 1)
+        sums[upper] = [test.signed_sum for test in self._signed_rank_tests]
+        return self.differ & (sums - sums.T < 0)
 
     @property
     def winner(self) -> str | None:
@@ -214,7 +214,7 @@ def ranking_in_words(found: Ranking) -> list[str]:
     over = f"on {title(found.metric)} across the {n} data sets"
     p = p_value(found.friedman_p)
     gate = "" if k == 2 else f"Friedman's test gives p {p if '<' in p else f'= {p}'}"
-    test = f"Wilcoxon's test{'' if k == 2 else ' with Holm’s correction'}".replace("’", "'")
+    test = "Wilcoxon's test" + " with Holm's correction" * (k > 2)
     if found.winner:
         top = found.methods.index(found.winner)
     rank = with_error(found.mean_ranks.mean[top], found.mean_ranks.se[top], 0.5)

@@ -35,6 +35,11 @@ def completed(cell: CellFits) -> int:
     return int(np.isfinite(cell.columns["fit_seconds"]).sum())
 
 
+def only_estimates(cell: CellFits) -> bool:
+    """Whether a method gave models, and no predictions to score."""
+    return bool(completed(cell) and not cell.metric_failures and np.isnan(cell.scores).all())
+
+
 class Scores(NamedTuple):
     """One metric's values, with a column for each method."""
 
@@ -72,7 +77,7 @@ class Scenario:
     def real(self) -> bool:
         return self.study.datasets[self.dataset].real
 
-    @property
+    @cached_property
     def methods(self) -> list[str]:
         return [cell.method for cell in self.cells]
 

@@ -10,7 +10,7 @@ from ordbench.analysis.scenarios import KEYS, decided_on, deciding_metric, score
 from ordbench.analysis.tables import table, table_names
 from ordbench.exceptions import UsageError, unknown
 from ordbench.report import terminal
-from ordbench.report.formats import FORMATS, as_csv, as_text
+from ordbench.report.formats import FORMATS, as_csv, as_fitted_latex, as_text
 from ordbench.report.grid import from_frame
 from ordbench.report.ranks.tables import leaderboard
 from ordbench.stored import StoredStudy
@@ -21,7 +21,6 @@ OVERVIEW = {
     "recovery": "parameter truth bias bias_mcse rmse empirical_se model_se coverage coverage_mcse",
     "direction": "angle angle_mcse cutpoint_rmse cutpoint_rmse_mcse",
 }
-LATEX_WIDTH = 110  # characters that fit across a page, in a small font
 
 
 class Held(Protocol):
@@ -90,7 +89,7 @@ def _leaderboard(study: StoredStudy, form: str, only: dict[str, Any]) -> str:
     if form == "csv":
         return as_csv(table(study, "leaderboard"))
     grid = leaderboard(ranking(study, deciding_metric(study)))
-    return "\n".join(map(FORMATS[form], grid.pieces(LATEX_WIDTH) if form == "latex" else [grid]))
+    return as_fitted_latex(grid) if form == "latex" else FORMATS[form](grid)
 
 
 def _overview(study: StoredStudy, folder: Path | None) -> str:

@@ -23,6 +23,7 @@ LATEX = {
     '"': r"\texttt{\char34}",
 }
 PDFTEX_LETTERS = re.compile("[ -~À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿ£×±°]")
+LATEX_WIDTH = 88  # characters, in the small font
 LATEX_ROWS = 40  # a tabular cannot break across pages
 
 
@@ -110,6 +111,12 @@ def as_latex(grid: Grid) -> str:
     sides = "".join("lr"[column.numeric] for column in grid.columns)
     top = [rf"\begin{{tabular}}{{{sides}}}", r"\hline", header, r"\hline"]
     return "\n".join("\n".join([*top, *page, r"\hline", r"\end{tabular}", ""]) for page in pages)
+
+
+def as_fitted_latex(grid: Grid) -> str:
+    """Set a table in a small font, in as many pieces as fit across an article's page."""
+    pieces = "\n\\medskip\n".join(map(as_latex, grid.pieces(LATEX_WIDTH)))
+    return f"{{\\scriptsize\\tabcolsep=3pt\\parindent=0pt\n{pieces}\\par}}\n"
 
 
 def as_html(grid: Grid) -> str:

@@ -12,6 +12,7 @@ from ordbench.analysis.scenarios import MONTE_CARLO
 from ordbench.analysis.wording import number, p_value
 
 P_VALUES = ("p", "p_unadjusted", "friedman_p")
+WITHIN_LIMITS = ("predicted", "observed", "low", "high")
 # The error that decides a column's decimals, where it is not NAME_mcse or NAME_se.
 ERROR_OF = {
     **dict.fromkeys(("mean", "bayes", "difference", "estimate", "low", "high"), ("se", "mcse")),
@@ -95,4 +96,10 @@ def _errors(table: Frame, name: str) -> list[float]:
     sources = [*ERROR_OF.get(name, ()), f"{name}_mcse", f"{name}_se"]
     sources += [name] * (name in ("se", "mcse") or name.endswith(("_se", "_mcse")))
     found = next((source for source in sources if source in table), None)
-    return [math.nan] * len(table) if found is None else table[found].tolist()
+    if found is not None:
+        return table[found].tolist()
+    # Failing that, an interval is about four errors wide.
+    stem = "" if name in WITHIN_LIMITS else name.removesuffix("_low").removesuffix("_high") + "_"
+    if f"{stem}low" in table and f"{stem}high" in table:
+        return ((table[f"{stem}high"] - table[f"{stem}low"]) / 4).tolist()
+    return [math.nan] * len(table)

@@ -141,3 +141,19 @@ def test_the_gain_in_words_is_the_share_of_the_class_shares_loss():
     )
     low, high = 100 * (0.2 - half) / 0.8, 100 * (0.2 + half) / 0.8
     assert f"25.0% better (95% interval {low:.1f}% to {high:.1f}%) than predicting" in reason(found)
+
+
+def test_a_method_that_is_clearly_behind_is_not_suggested_for_being_steadier():
+    wiggle, other = np.resize([-1, 1], 30), np.resize([-1, -1, 1, 1], 30)
+    steady = 0.9 + 0.01 * other
+    found = of([steady - 0.2 + 0.14 * wiggle, steady], 1 - 0.03 * wiggle)
+    standing = Standing(scenarios(found)[0], "rps")
+    assert standing.verdicts[1] == "behind"
+    assert suggested(found, "table") == "m0"
+
+
+def test_a_noisy_leader_gives_way_to_a_method_that_is_shown_to_beat_the_class_shares():
+    wiggle = np.resize([-1, 1], 30)
+    found = of([0.85 + 0.5 * wiggle, 0.9 + 0.01 * wiggle])
+    assert (leader(found, "table"), suggested(found, "table")) == ("m0", "m1")
+    assert reason(found).startswith("m0 has the best mean, but is not shown")

@@ -18,6 +18,15 @@ from ordbench import Results
 from ordbench.report.export import export
 
 
+def typeset(body):
+    Path("paper.tex").write_text(
+        rf"\documentclass{{article}}\begin{{document}}{body}\end{{document}}", encoding="utf-8"
+    )
+    done = subprocess.run(["pdflatex", "-halt-on-error", "paper"], capture_output=True, input=b"")
+    assert done.returncode == 0, done.stdout[-1500:]
+    return done.stdout.decode("latin-1")
+
+
 def test_every_table_exports_and_csv_keeps_every_bit(cli):
     results = ordbench.run(plugins="ovr,stacked-bias", sizes=[90], seeds=3, out="out", no_html=True)
     for name in results.tables:
@@ -57,13 +66,13 @@ def test_the_latex_compiles(cli):
     results = ordbench.run(**settings, sizes=[100], no_html=True)
     names = set(results.tables) - {"predictions"}  # long, and like the others
     tables = [cli("report", "out", f"--table={name}", "--format=latex").stdout for name in names]
-    tables.append(export(Results(benchmark(9, 46, 3, rows=9)), "leaderboard", "latex", {}))
-    body = "\n".join(tables)
-    Path("paper.tex").write_text(
-        rf"\documentclass{{article}}\begin{{document}}{body}\end{{document}}"
-    )
-    done = subprocess.run(["pdflatex", "-halt-on-error", "paper"], capture_output=True, input=b"")
-    assert done.returncode == 0, done.stdout[-1500:]
+    typeset("\n".join(tables))
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_a_large_leaderboard_fits_the_page():
+    results = Results(benchmark(20, 46, replicates=3, rows=9))
+    assert "Overfull" not in typeset(export(results, "leaderboard", "latex", {}))
 
 
 def test_the_leaderboard_has_spreads_the_best_in_bold_and_ranks_beneath():
@@ -77,7 +86,7 @@ def test_the_leaderboard_has_spreads_the_best_in_bold_and_ranks_beneath():
     lines = [
         " ".join(line.split()) for line in export(results, "leaderboard", "latex", {}).split("\n")
     ]
-    assert lines[4:8] == [
+    assert lines[5:9] == [
         r"first & 0.50 ± 0.03 & \textbf{$-$0.60 ± 0.03} \\",
         r"second & 0.30 ± 0.03 & \textbf{0.20 ± 0.03} \\",
         r"\hline",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ordbench.analysis.conclusions import conclusion, suggest
+from ordbench.analysis.conclusions import conclusion, suggest, why_unscored
 from ordbench.analysis.scenarios import (
     MAIN_METRICS,
     Scenario,
@@ -44,8 +44,10 @@ def _main_metrics(study: StoredStudy) -> list[str]:
 def answer(study: StoredStudy) -> Iterator[Block]:
     final, metric = _predicting(largest(study)), deciding_metric(study)
     if len(final) > FEW_DATASETS:
-        yield Text(f"No methods can be compared on {metric} across the {len(final)} data sets.")
-    elif len(final) > 1:
+        scored = [found for each in final if (found := Standing(each, metric)).order]
+        alone = f"No two methods have scores on {metric} to rank across the {len(final)} data sets."
+        yield Text(alone if scored else why_unscored(Standing(final[0], metric)))
+    elif len(final) > 1 and len(study.methods) > 1:
         yield Text(f"{len(final)} data sets are too few to name a best method overall.")
     for each in final if len(final) <= FEW_DATASETS else ():
         first, *rest = conclusion(Standing(each, metric))

@@ -5,7 +5,7 @@ import numpy as np
 from ordbench._arrays import Floats
 from ordbench.analysis.averages import Interval
 from ordbench.analysis.conclusions import suggest
-from ordbench.analysis.scenarios import Scenario
+from ordbench.analysis.scenarios import Scenario, attempted, completed, only_estimates
 from ordbench.analysis.scores import class_labels, median_seconds
 from ordbench.analysis.standings import (
     BEHIND,
@@ -35,6 +35,8 @@ def metric_title(study: StoredStudy, metric: str) -> str:
 
 
 def score_text(found: Standing, i: int) -> str:
+    if not found.scored[i] and completed(found.scenario.cells[i]):
+        return "n/a"
     text = with_error(found.means.mean[i], found.means.se[i], found.precision) or "-"
     return text + shortfall(found.scored[i], found.scenario.tried[:, i].sum())
 
@@ -63,12 +65,14 @@ def by_metric(scenario: Scenario, metrics: list[str], first: str) -> Grid:
     columns = [
         ([found.metric], found) for found in standings if found.order or found is standings[0]
     ]
-    return _grid(columns, [scenario.methods[i] for i in order])
+    return _grid(
+        columns, [scenario.methods[i] for i in order if not only_estimates(scenario.cells[i])]
+    )
 
 
 def by_scenario(scenarios: list[Scenario], metric: str) -> Grid:
     """Give methods down, and scenarios across."""
-    present = {method for each in scenarios for method in each.methods}
+    present = {c.method for each in scenarios for c in each.cells if not only_estimates(c)}
     methods = [method for method in scenarios[0].study.methods if method in present]
     return _grid([(heading(each), Standing(each, metric)) for each in scenarios], methods)
 
@@ -80,7 +84,7 @@ def errors_note(scenarios: list[Scenario]) -> str:
     names = dict.fromkeys(each.error_name for each in scenarios)
     note = f"Means of {replicates} ± {', or on real data '.join(sorted(names))}."
     cells = [cell for each in scenarios for cell in each.cells]
-    if any(np.isnan(cell.scores).all(axis=1).any() or cell.metric_failures for cell in cells):
+    if any(completed(cell) < attempted(cell) or cell.metric_failures for cell in cells):
         known = any(np.isfinite(cell.baseline).any() for cell in cells)
         fate = "count as the class shares" if known else "are left out"
         note += f" Where (scored/attempted) follows, the other fits {fate}."
@@ -114,7 +118,7 @@ def leaders(scenarios: list[Scenario], metric: str) -> Table:
         f"{percent(MARGIN_OF_SCORE)} of the best, too noisy to tell, and clearly behind."
     )
     if real and any(row[1].endswith(" (!)") for row in rows):
-        note += " (!) It is not shown to beat the class shares."
+        note += " (!) It is not shown to beat a guess, and is not suggested."
     grid = from_rows(["data set", "best", "n", metric, "level", "noisy", "behind"], rows, 2)
     return Table(f"{metric_title(scenarios[0].study, metric)}, on each data set", grid, note)
 
@@ -137,6 +141,7 @@ def against_best(found: Standing) -> Table:
             number(1e3 * median_seconds(cells[i])),
         ]
         for i in [*found.order, *np.flatnonzero(np.array(found.verdicts) == UNSCORED)]
+        if not only_estimates(cells[i])
     ]
     headings = ["method", "", found.metric, "behind the best", "gain on class shares", "ms a fit"]
     note = (
