@@ -36,7 +36,9 @@ def files():
     X, y = draw(1_000_000, 19, 5)
     numbers = pd.DataFrame(X.round(4)).add_prefix("x").assign(y=y)
     words = np.array(["north", "south", "east", "west", "NA"])
-    mixed = numbers.mask(np.abs(numbers) > 1.75).assign(y=y, x0=words[y], x1=words[y[::-1]])
+    mixed = numbers.mask(np.abs(numbers) > 1.75).assign(
+        y=y, x0=words[np.roll(y, 1)], x1=words[y[::-1]]
+    )
     cases = {
         "numbers, a quarter": (numbers[:250_000], {}),
         "numbers": (numbers, {}),

@@ -95,9 +95,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         width = features.numbers.shape[1]
         X[:, width : width + len(self.with_gaps_)] = np.isnan(features.numbers[:, self.with_gaps_])
         numbers = X[:, :width]
-        numbers[:] = self._filled(features.numbers)
+        mean = self.scaler_.mean_ if self.scaler_ else 0
+        np.subtract(self._filled(features.numbers), mean, out=numbers)
         if self.scaler_:
-            numbers -= self.scaler_.mean_
             numbers /= self.scaler_.scale_
         for places, codes in zip(self.indicators_, features.codes.T, strict=True):
             columns = places[codes - UNSEEN]
@@ -117,8 +117,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 def _medians(numbers: Floats, weights: Floats | None) -> Floats:
     """Give each column's median, or 0 if it is empty. A weight counts as that many rows."""
     if weights is None:
-        ordered = np.sort(np.ascontiguousarray(numbers.T))  # gaps go last
-        known = np.count_nonzero(~np.isnan(ordered), axis=1)
+        ordered = numbers.T.copy()
+        ordered.sort()  # gaps go last
+        known = np.array([row.searchsorted(np.nan) for row in ordered], np.intp)
         middle = np.column_stack([(known - 1) // 2, known // 2])
     else:
         order = np.argsort(numbers.T)
@@ -132,6 +133,8 @@ def _medians(numbers: Floats, weights: Floats | None) -> Floats:
 def _often_missing(numbers: Floats, weights: Floats | None) -> list[int]:
     """List the columns whose gaps get an indicator. Columns that are missing together share one."""
     gaps = np.isnan(numbers)
+    if not gaps.any():
+        return []
     people = count_people(weights, len(numbers))
     enough = min(MIN_GAPS, max(MIN_GAP_SHARE * people.sum(), 3))
     patterns: dict[bytes, int] = {}

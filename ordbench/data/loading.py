@@ -96,6 +96,7 @@ def _layout(options: TableOptions, has_header: bool | None) -> Layout:
         has_header,
         options.decimal,
         as_text=frozenset(fold(name) for name in labels if name),
+        all_as_text=bool(options.not_missing),
     )
 
 

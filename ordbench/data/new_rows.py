@@ -73,7 +73,8 @@ def read_new_rows(schema: Schema, source: Any, **options: Any) -> Features:
     for each, found, codes in zip(columns, emptied, values, strict=True):
         if each.kind == "category" and (unseen := np.flatnonzero(codes == UNSEEN)).size:
             names = listing(categories_in(found.cells.take(unseen))[0], 5)
-            notes.append(f"{each.name}: {len(unseen):,} rows have a category that is new ({names})")
+            rows = "1 row has" if len(unseen) == 1 else f"{len(unseen):,} rows have"
+            notes.append(f"{each.name}: {rows} a category that is new ({names})")
     return replace(gather(schema.columns, values, len(sheet.rows)), notes=tuple(notes))
 
 
@@ -91,17 +92,20 @@ def _read(schema: Schema, source: Any, said: TableOptions) -> Sheet:
     is_array = isinstance(source, np.ndarray | list)
     labels = frozenset(fold(each.name) for each in schema.columns if each.kind != "number")
     layout = Layout(
-        frozenset(fold(each.name) for each in schema.columns),
+        frozenset(map(fold, schema.names)),
         said.sheet,
         said.header_row,
-        False if said.no_header else True if schema.has_header else None,
+        schema.has_header and not said.no_header,
         said.decimal,
         as_text=labels,
         skip_blank_lines=True,
     )
     sheet = read_sheet(pd.DataFrame(source) if is_array else source, layout)
-    if sheet.has_header and not is_array:
+    named = schema.has_header or set(sheet.names) <= set(schema.names)
+    if sheet.has_header and named and not is_array:
         return sheet
+    if not sheet.has_header and not said.no_header:
+        _refuse_numbered_header(schema, sheet)
     without_target = [name for name in schema.names if name != schema.target]
     for names in (list(schema.names), without_target):
         if len(names) == len(sheet.names):
@@ -110,6 +114,18 @@ def _read(schema: Schema, source: Any, said: TableOptions) -> Sheet:
         f"the new rows have {len(sheet.names)} columns and no names for them; expected are "
         f"{len(schema.names)}, or {len(without_target)} without the target"
     )
+
+
+def _refuse_numbered_header(schema: Schema, sheet: Sheet) -> None:
+    """Stop if the first row is 0, 1, 2, ... or 1, 2, 3, ..., and unlike the study's rows."""
+    first = values_of(cells.shown(0) for cells in sheet.columns)
+    if first[0] in (0, 1) and len(first) > 1 and (np.diff(first) == 1).all():
+        spans = [each.span or (-np.inf, np.inf) for each in schema.columns]
+        if any(not low <= value <= high for value, (low, high) in zip(first, spans, strict=False)):
+            raise UsageError(
+                f"{sheet.place(0)} seems to number the columns; if so, add --header-row "
+                f"{sheet.rows[0]}, and if it is data, add --no-header"
+            )
 
 
 def _with_words(feature: Feature, sheet: Sheet, said: TableOptions) -> Feature:
@@ -130,7 +146,7 @@ def _emptied(feature: Feature, sheet: Sheet, decimal: str | None) -> Emptied:
     cells = replace(cells, labels=dict(feature.labels) | dict(cells.labels))
     if feature.block != "numbers":
         cells = replace(cells, kind="category")
-    none = {"none"} if feature.block == "numbers" else set()
+    none = set() if feature.kind == "text" else {"none"}  # unless it was one of the categories
     return empty_missing(cells, MissingRule(feature.missing | none, feature.answers), decimal)
 
 

@@ -1,5 +1,6 @@
 """Settles how a table is to be split, from its options and from what its rows are like."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -97,7 +98,10 @@ def _from_splitter(splitter: Any, table: Table) -> Splits:
     groups = None if table.groups is None else table.groups[order]
     splits: Splits = []
     try:
-        for train, test in splitter.split(X, table.y[order], groups):
+        with warnings.catch_warnings():  # a group on both sides is refused later
+            warnings.filterwarnings("ignore", "The groups parameter is ignored")
+            pairs = splitter.split(X, table.y[order], groups)
+        for train, test in pairs:
             splits.append((order[train], order[test]))
             if len(splits) * n > MAX_VALUES:
                 raise ValueError(f"splits × rows may be at most {MAX_VALUES:,}")

@@ -1,14 +1,15 @@
 """From a sheet of cells to a Table, with an account of what was understood."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from ordbench._arrays import Array, Floats
-from ordbench._cores import in_threads
+from ordbench._cores import Result, in_threads
 from ordbench.data import account
-from ordbench.data.cells import Cells
+from ordbench.data.cells import Cells, fold
 from ordbench.data.columns import leaks, roles, target
 from ordbench.data.columns.codes import doubt_about, refuse_doubts
 from ordbench.data.columns.kinds import Column, understand
@@ -38,37 +39,20 @@ def table_of(
     """
     role, n_rows = roles.assign(sheet, options, prepared), len(sheet.rows)
     name = sheet.names[role.target]
-    sheet, kept, weights, spellings, notes = _rows_in_use(sheet, role, options)
-    emptied = dict(
-        zip(
-            role.features,
-            in_threads(lambda j: _read(sheet, j, role, options), role.features),
-            strict=True,
-        )
-    )
-    for j, (found, _) in emptied.items():
-        if found.none_in_doubt and not prepared:
-            raise target.none_in_doubt(sheet.names[j], found.cells, is_target=False)
-    mark = likely_mark(reading for _, reading in emptied.values())
-    file = Conventions(sheet.place, options.decimal, mark, sheet.delimiter, options.dates)
+    sheet, kept, weights, target_spellings, notes = _rows_in_use(sheet, role, options)
+    people = count_people(weights, len(sheet.rows))
+    columns, spellings, file = _feature_columns(sheet, role, options, prepared)
 
-    def column(j: int) -> Column:
-        found, reading = emptied[j]
-        return _column(sheet.names[j], found.cells, reading, file, role, j)
-
-    scale = target.scale_of(name, sheet.columns[role.target], options, file)
-    columns = dict(zip(role.features, in_threads(column, role.features), strict=True))
+    cells = sheet.columns[role.target]
+    scale = target.scale_of(name, cells, options, file)
     if not prepared:
         _refuse_codes(sheet, role, scale, columns)
-    people = count_people(weights, len(sheet.rows))
-    labels, y = target.rank_target(name, sheet.columns[role.target], scale, options, file, people)
-    notes += target.notes_on(name, sheet.columns[role.target], labels, options)
+    labels, y = target.rank_target(name, cells, scale, options, file, people)
+    notes += target.notes_on(name, cells, labels, options)
 
     unasked = [j for j in role.features if j not in role.wanted]
     continuous = scale.numbers if scale and options.bins else None
-    checked = in_threads(lambda j: leaks.without_leak(columns[j], y, continuous), unasked)
-    columns |= dict(zip(unasked, checked, strict=True))
-    columns |= {j: Column(sheet.names[j], why) for j, why in role.unused.items()}
+    columns |= _by_column(lambda j: leaks.without_leak(columns[j], y, continuous), unasked)
     ordered = [columns[j] for j in sorted(columns)]
     X = _features(ordered, len(y), len(labels))
     copies = copied_rows(X, y, people)
@@ -78,28 +62,19 @@ def table_of(
         rows = np.arange(len(y)) if copies is None else np.unique(copies, return_index=True)[1]
         leaks.refuse_repeated_subjects([columns[j] for j in unasked], y, rows)
 
-    spellings |= {
-        sheet.names[j]: each.spellings for j, (each, _) in emptied.items() if columns[j].feature
-    }
+    spellings = {name: target_spellings} | {each.name: spellings[each.name] for each in X.columns}
     lines = [account.class_line(name, labels, y, weights), *account.column_lines(ordered)]
     lines += [*account.missing_lines(spellings), *notes, *sheet.notes]
-    schema = Schema(
-        X.columns,
-        tuple(sheet.names),
-        name,
-        sheet.has_header,
-        sheet.delimiter,
-        options.decimal or mark,
-    )
+    mark = file.decimal or file.likely_decimal
     table = Table(
         X,
-        schema,
+        Schema(X.columns, tuple(sheet.names), name, sheet.has_header, sheet.delimiter, mark),
         y,
         labels,
         lines,
         source_rows=np.flatnonzero(kept),
         weights=weights,
-        groups=roles.groups_in(sheet, role.group),
+        groups=roles.groups_in(sheet, role.group, options.folds),
         times=roles.times_in(sheet, role.time, file),
     )
     return with_split_rule(table, options, splits, n_rows, copies)
@@ -107,7 +82,7 @@ def table_of(
 
 def _rows_in_use(
     sheet: Sheet, role: Roles, options: TableOptions
-) -> tuple[Sheet, Array, Floats | None, dict[str, Counter[str]], list[str]]:
+) -> tuple[Sheet, Array, Floats | None, Counter[str], list[str]]:
     """Keep the rows that have a target and are not counted zero times.
 
     Also give their mask, their weights, the target's spellings of missing, and notes.
@@ -117,21 +92,53 @@ def _rows_in_use(
     if found.none_in_doubt:
         raise target.none_in_doubt(name, found.cells, is_target=True)
     kept = ~replace(found.cells, gap="").blank()
-    lost = sheet.rows[~kept]
-    notes = [f"Left out for a missing target: {len(lost):,} rows ({listing(lost, 5)})"] * bool(
-        len(lost)
-    )
-    sheet = replace(sheet, columns=[*sheet.columns[:j], found.cells, *sheet.columns[j + 1 :]])
+    notes = _left_out("a missing target", sheet.rows[~kept])
+    cells, absent = found.cells, role.missing[j].missing - role.missing[j].answers
+    if cells.order:
+        cells = replace(cells, order=[label for label in cells.order if fold(label) not in absent])
+    sheet = replace(sheet, columns=[*sheet.columns[:j], cells, *sheet.columns[j + 1 :]])
     sheet = sheet.take(kept)
     weights = roles.weights_in(sheet, role.weights, options.decimal) if kept.any() else None
     if weights is not None:
         kept[kept] = weights > 0
+        notes += _left_out("a weight of 0", sheet.rows[weights == 0])
         sheet, weights = sheet.take(weights > 0), weights[weights > 0]
     if count_people(weights, len(sheet.rows)).sum() < MIN_ROWS:
         raise UsageError(
             f'only {kept.sum()} rows have a value in "{name}"; at least {MIN_ROWS} are needed'
         )
-    return sheet, kept, weights, {name: found.spellings}, notes
+    return sheet, kept, weights, found.spellings, notes
+
+
+def _left_out(reason: str, rows: Array) -> list[str]:
+    return [f"Left out for {reason}: {len(rows):,} rows ({listing(rows, 5)})"] if len(rows) else []
+
+
+def _by_column(function: Callable[[int], Result], positions: list[int]) -> dict[int, Result]:
+    return dict(zip(positions, in_threads(function, positions), strict=True))
+
+
+def _feature_columns(
+    sheet: Sheet, role: Roles, options: TableOptions, prepared: bool
+) -> tuple[dict[int, Column], dict[str, Counter[str]], Conventions]:
+    """Understand every column but the target.
+
+    Also give each one's spellings of missing, and what they show of the file as a whole.
+    """
+    read = _by_column(lambda j: _read(sheet, j, role, options), role.features)
+    for j, (found, _) in read.items():
+        if found.none_in_doubt and not prepared:
+            raise target.none_in_doubt(sheet.names[j], found.cells, is_target=False)
+    mark = likely_mark(reading for _, reading in read.values())
+    file = Conventions(sheet.place, options.decimal, mark, sheet.delimiter, options.dates)
+
+    def column(j: int) -> Column:
+        found, reading = read[j]
+        return _column(sheet.names[j], found.cells, reading, file, role, j)
+
+    columns = _by_column(column, role.features)
+    columns |= {j: Column(sheet.names[j], why) for j, why in role.unused.items()}
+    return columns, {sheet.names[j]: found.spellings for j, (found, _) in read.items()}, file
 
 
 def _read(

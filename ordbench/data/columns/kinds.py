@@ -69,7 +69,7 @@ def understand(
             treatment = 'left out: free text, but for methods with input="frame"'
             return Column(name, treatment, Feature(name, "text"), texts_in(cells))
         if not wanted and len(names) > n_present / 2:
-            return Column(name, "left out: an identifier, different in most rows")
+            return Column(name, "left out: an identifier, different in most rows", None, codes)
     if len(names) > MAX_CATEGORIES:
         raise UsageError(
             f'column "{name}" has {len(names):,} categories, and the limit is '
@@ -109,7 +109,7 @@ def by_row(values: Floats | list[float], codes: Array) -> Floats:
 
 def _is_numbered_scale(cells: Cells) -> bool:
     """Tell whether the cells are a few labels such as 1, 2, 3+, or 1 (poor), 2, 3 (great)."""
-    if not cells.repeats or len(cells.distinct[0]) > 2 * FEW:
+    if cells.text is None or not cells.repeats or len(cells.distinct[0]) > 2 * FEW:
         return False
     names = categories_in(cells)[0]
     points = np.sort(leading_numbers(names) or [np.nan])

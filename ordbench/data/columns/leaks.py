@@ -12,10 +12,12 @@ from ordbench.data.columns.labels import pasteable
 from ordbench.exceptions import UsageError
 
 SAMPLE = 2_000  # rows on which most columns are cleared, before all rows are looked at
-SUBJECT_NAME = re.compile(
-    r"(?i:(patient|subject|u?subj|participant|respondent|person|user|pid|mrn)"
-    r"([\W_]?(id|no|nr|num|number|code))?\.?|(.*[\W_])?(id|uid|uuid)|id[\W_].*)|.*[a-z]I[Dd]"
+PERSON_NAME = re.compile(
+    r"(patient|subject|u?subj|participant|respondent|person|user|pid|mrn|id)"
+    r"([\W_]?(id|no|nr|num|number|code))?\.?",
+    re.I,
 )
+OTHER_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uid|uuid)|id[\W_].*)|.*[a-z]I[Dd]")
 COUNT_NAME = re.compile(
     r"(^|[\W_])(freq\w*|counts?|n|num|number|total|cases|people|persons|patients|w|wt|weights?)($|[\W_])",
     re.I,
@@ -47,25 +49,21 @@ def without_leak(column: Column, y: Array, continuous: Floats | None) -> Column:
 
 def refuse_repeated_subjects(columns: Sequence[Column], y: Array, rows: Array) -> None:
     """Stop if a column names subjects whose rows share their class. Only `rows` are looked at."""
-    candidates = [
-        (bool(SUBJECT_NAME.fullmatch(each.name)), each)
-        for each in columns
-        if each.values is not None and (each.feature is None or each.feature.kind != "text")
-    ]
-    for named, column in sorted(candidates, key=lambda pair: not pair[0]):
-        values = _with_nan(column)
-        if not named and not _fixes_class(values[rows[:SAMPLE]], y[rows[:SAMPLE]]):
+    usable = [c for c in columns if c.values is not None and c.values.dtype != object]
+    for column in sorted(usable, key=lambda each: _limits(each.name) is None):
+        values, limits = _with_nan(column), _limits(column.name)
+        if limits is None and not _fixes_class(values[rows[:SAMPLE]], y[rows[:SAMPLE]]):
             continue
         known = rows[~np.isnan(values[rows])]
         subjects, ranks = pd.factorize(values[known], sort=True)[0], y[known]
         n_subjects = subjects.max(initial=0) + 1
-        if len(known) < 1.25 * n_subjects or n_subjects < 6 or (values[known] % 1).any():
+        if len(known) < 1.25 * n_subjects or (values[known] % 1).any():
             continue
-        if (
-            _share_between(subjects, ranks) > 0.5
-            if named
-            else _are_subjects(column, subjects, ranks)
-        ):
+        if limits is None:
+            is_leak = _are_subjects(column, subjects, ranks)
+        else:
+            is_leak = n_subjects >= limits[0] and _share_between(subjects, ranks) > limits[1]
+        if is_leak:
             raise UsageError(
                 f'column "{column.name}" has {n_subjects:,} values in {len(known):,} rows, and '
                 "rows that share one tend to share their class, so a model could score well by "
@@ -103,6 +101,13 @@ def refuse_frequencies(columns: Sequence[Column], y: Array) -> None:
                 f"each row. If so, add {pasteable('--weights', [column.name])}; if that column is "
                 "a feature, list it in --features"
             )
+
+
+def _limits(name: str) -> tuple[int, float] | None:
+    """Give the fewest subjects and the least intraclass correlation at which a name is a leak."""
+    if PERSON_NAME.fullmatch(name):
+        return 4, 0.3
+    return (6, 0.5) if OTHER_ID_NAME.fullmatch(name) else None  # region_id may be a fair feature
 
 
 def _with_nan(column: Column) -> Floats:
@@ -148,7 +153,7 @@ def _counts_sorted_rows(values: Floats, y: Array, binned: bool) -> bool:
     known = ~np.isnan(values)
     values, y = values[known], y[known]
     order, n = np.argsort(values), len(values)
-    changes = np.count_nonzero(np.diff(y[order]))
+    changes = int(np.count_nonzero(np.diff(y[order])))
     by_chance = n * (1 - np.sum((np.bincount(y) / n) ** 2))
     if by_chance < 10:
         return False
@@ -156,11 +161,18 @@ def _counts_sorted_rows(values: Floats, y: Array, binned: bool) -> bool:
     if n * n > 14 * np.ptp(values):
         return bool(changes < by_chance - 4 * np.sqrt(by_chance / 2))
     # A thin sample of row numbers is spread evenly from near zero, unlike a trend over time.
-    shares = (values[order] - values.min()) / np.ptp(values)
-    even = np.abs(shares - np.linspace(0, 1, n)).max() < 2 / np.sqrt(n)  # Kolmogorov's, at 0.1%
     from_zero = 0 <= values.min() < 10 * np.ptp(values) / n
-    one_run_each = changes < len(np.unique(y)) and not binned
-    return bool(one_run_each or (even and from_zero and changes < by_chance / 4))
+    if from_zero and _is_even(values) and changes < by_chance / 4:
+        return True
+    # Each class may have been sampled at its own rate.
+    classes = np.unique(y)
+    return not binned and changes < len(classes) and all(_is_even(values[y == k]) for k in classes)
+
+
+def _is_even(values: Floats) -> bool:
+    """Test for a uniform spread, by Kolmogorov's statistic at about the 0.1% level."""
+    expected = np.linspace(values.min(), values.max(), len(values))
+    return bool(np.abs(np.sort(values) - expected).max() <= 2 * np.ptp(values) / len(values) ** 0.5)
 
 
 def _fixes_class(values: Floats, y: Array) -> bool:
@@ -182,7 +194,10 @@ def _are_subjects(column: Column, subjects: Array, y: Array) -> bool:
     is_number = column.feature is not None and column.feature.kind == "number"
     # A score from which the classes were cut has each class in one run of its values.
     changes = int(np.count_nonzero(np.diff(y[np.argsort(subjects)])))
-    return not is_number or changes >= 2 * n_classes
+    # So do subjects that were numbered class by class, but their rows come in equal blocks.
+    in_blocks = np.count_nonzero(np.diff(subjects)) < n_subjects
+    equal_sizes = np.bincount(np.bincount(subjects)).max() > 0.7 * n_subjects
+    return bool(not is_number or changes >= 2 * n_classes or (in_blocks and equal_sizes))
 
 
 def _share_between(subjects: Array, y: Array) -> float:

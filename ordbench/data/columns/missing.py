@@ -118,7 +118,9 @@ def _settle_none(cells: Cells, spellings: Counter[str], is_target: bool) -> Empt
         if np.isnan(numbers).any() and len(others) <= 20:  # as in None, 1, 2, 3+
             return Emptied(cells, spellings)
         least = np.fmin.reduce(numbers)
-        in_doubt = bool((numbers % 1 == 0).all() and (least == 1 or (is_target and least > 0)))
+        in_doubt = bool(
+            (numbers == numbers.round()).all() and (least == 1 or (is_target and least > 0))
+        )
     elif not others or not (others <= TRUE_FALSE.keys() or all(map(looks_like_date, others))):
         return Emptied(cells, spellings)
     spellings[tidy(texts[is_none.argmax()])] = int(is_none[places].sum())

@@ -56,7 +56,8 @@ class Reading:
         """Give a row that the two marks read differently."""
         if "," not in self.values:
             return None
-        differs = np.abs(self.values["."] - self.values[","]) > 0
+        point, comma = self.values["."], self.values[","]
+        differs = (point < comma) | (point > comma)  # false where either gives no number
         return int(differs.argmax()) if differs.any() else None
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from ordbench.data.columns.dates import read_clock
 from ordbench.data.columns.kinds import by_row, understand
 from ordbench.data.columns.labels import categories_in
 from ordbench.data.columns.missing import MissingRule, empty_missing, words_by_column
-from ordbench.data.columns.numbers import Conventions, numbers_in, read_numbers
+from ordbench.data.columns.numbers import Conventions, numbers_in, read_numbers, values_of
 from ordbench.data.formats.sheet import Sheet
 from ordbench.data.options import TableOptions
 from ordbench.exceptions import UsageError, unknown
@@ -104,11 +105,18 @@ def weights_in(sheet: Sheet, j: int | None, decimal: str | None) -> Floats | Non
     return weights
 
 
-def groups_in(sheet: Sheet, j: int | None) -> Array | None:
-    """Number groups as they first appear, so that how they are spelt cannot matter."""
+def groups_in(sheet: Sheet, j: int | None, folds: Any) -> Array | None:
+    """Number groups as they first appear, so that how they are spelt cannot matter.
+
+    For a scikit-learn splitter they are sorted, so that it splits as it would on the user's column.
+    """
     if j is None:
         return None
-    groups = pd.factorize(categories_in(_present(sheet, j, "group"))[1])[0]
+    names, codes = categories_in(_present(sheet, j, "group"))
+    if hasattr(folds, "get_n_splits"):
+        groups = np.argsort(np.argsort(values_of(names), kind="stable"))[codes]
+    else:
+        groups = pd.factorize(codes)[0]
     if not groups.any():
         raise UsageError(f'the group column "{sheet.names[j]}" has one value')
     return groups

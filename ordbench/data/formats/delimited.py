@@ -104,7 +104,7 @@ def _fit(lines: list[str], delimiter: str, layout: Layout) -> tuple[bool, bool, 
 
 def _declared_classes(head: list[list[str]], data: bytes) -> dict[str, str] | None:
     """Read scikit-learn's and skordinal's first line: rows, features, and the classes' names."""
-    if len(head) < 2 or head[0][1:2] != [str(len(head[1]) - 1)]:
+    if len(head) < 10 or head[0][1:2] != [str(len(head[1]) - 1)]:
         return None
     if head[0][0] != str(data.rstrip().count(b"\n")):
         return None
@@ -155,7 +155,7 @@ def _plain_columns(
         marked = [match for match in found if match and match[1]]
         proven = {match[1] for match in marked if not COULD_BE_THOUSANDS.fullmatch(match[0])}
         plain = found and all(found) and (proven or not marked)
-        if plain and j < len(names) and fold(name) not in layout.as_text:
+        if plain and j < len(names) and not (layout.all_as_text or fold(name) in layout.as_text):
             marks[j], gaps[j] = proven, absent
     seen = set().union(*marks.values())
     mark = layout.decimal or (seen.pop() if len(seen) == 1 else NO_MARK)

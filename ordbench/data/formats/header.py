@@ -137,12 +137,10 @@ def _is_data(head: Rows, row: int) -> bool:
     for cell, values, numeric in _over_columns(head, row):
         if numeric and NUMBER.fullmatch(cell):
             numbers.append((_value(cell), np.array([_value(value) for value in values])))
-        elif cell in values:
-            votes += 1
         elif numeric:
             return False
         elif 2 * len(set(values)) <= len(values) or NUMBER.fullmatch(cell):
-            votes -= 1
+            votes += 1 if cell in values else -1
     # Columns may be named by years or by 0, 1, 2: numbers in a run, or unlike those under them.
     own = np.array([value for value, _ in numbers])
     inside = [under.min() <= value <= under.max() for value, under in numbers]

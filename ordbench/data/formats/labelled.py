@@ -32,7 +32,7 @@ def read_labelled(path: Path, layout: Layout) -> Sheet:
     try:
         frame, about = read(str(path), **options)
         label_sets = _catalogue(path) if program == "SAS" else about.value_labels
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
+    except Exception as error:  # a damaged file raises errors of many kinds
         raise UsageError(f"cannot read it as a {suffix} file of {program} ({error})") from error
     require_width(frame.shape[1])
     columns = [

@@ -23,6 +23,7 @@ class Layout:
     has_header: bool | None = True  # None: it may or may not
     decimal: str | None = None
     as_text: frozenset[str] = frozenset()  # folded names of columns whose spelling matters
+    all_as_text: bool = False  # since what looks like a missing value may be an answer
     skip_blank_lines: bool = False
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import table_helpers
+from table_helpers import saved
 
 import ordbench
-from ordbench.data.loading import load_table
-from ordbench.harness.study import make_study
 
 rng = np.random.default_rng(0)
 N = 60
@@ -28,13 +28,7 @@ ORDER = ["None", "low", "très haut"]
 
 
 def load(source, **options):
-    settings = {"data": source, "target": "risk", "order": ORDER} | options
-    return load_table(make_study(settings).data[0])
-
-
-def saved(text, name="table.csv", encoding="utf-8"):
-    Path(name).write_bytes(text.encode(encoding))
-    return name
+    return table_helpers.load(source, **{"target": "risk", "order": ORDER} | options)
 
 
 def text(frame=CLEAN, **options):
