@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ordbench.api import Predictions as Predictions
     from ordbench.api import Sample as Sample
     from ordbench.api import Truth as Truth
+    from ordbench.entry import run as run
     from ordbench.estimators.cumulative_binary import CumulativeBinary as CumulativeBinary
     from ordbench.estimators.cumulative_link import CumulativeLink as CumulativeLink
     from ordbench.estimators.functions import class_probabilities as class_probabilities
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
     from ordbench.hookspecs import hookimpl as hookimpl
     from ordbench.results import Results as Results
     from ordbench.results import read_results as read_results
-    from ordbench.running import run as run
     from ordbench.scorers import get_scorer as get_scorer
 
 _HOMES = {
@@ -45,7 +45,7 @@ _HOMES = {
     "scorers": "get_scorer",
     "hookspecs": "hookimpl",
     "results": "Results read_results",
-    "running": "run",
+    "entry": "run",
 }
 _HOME = {name: module for module, names in _HOMES.items() for name in names.split()}
 

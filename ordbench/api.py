@@ -165,7 +165,8 @@ class Sample:
     n_classes : int
     truth : Truth, optional
     probabilities : array of shape (n, n_classes), optional
-        Each row's true class probabilities.
+        Each row's true class probabilities. It may be a function that gives them, which is
+        called only if there are test rows to score.
     labels : list of str, optional
         The class names, lowest first.
     feature_names : list of str, optional
@@ -208,7 +209,10 @@ class Predictions:
     n_classes : int
         From the data source; some classes may have no rows here.
     confusion : counts, with true ranks down and predicted ranks across
+    counts : the same, always as floats
     probabilities, true_probabilities : of shape (n, n_classes), or None
+    weights : of shape (n,), or None
+        How much each row counts. `confusion` then holds their sums.
     """
 
     def __init__(
@@ -218,6 +222,8 @@ class Predictions:
         n_classes: int,
         probabilities: Any = None,
         true_probabilities: Any = None,
+        *,
+        weights: Any = None,
     ) -> None:
         self.y_true: Array = _frozen(y_true, np.int64)
         self.y_pred: Array = _frozen(y_pred, np.int64)
@@ -228,10 +234,23 @@ class Predictions:
         # Seen as unsigned, a negative rank is a huge one.
         if np.maximum(self.y_true.view(np.uint64), self.y_pred.view(np.uint64)).max() >= n_classes:
             raise ValueError(f"ranks must lie in 0..{n_classes - 1}")
-        counts = np.bincount(self.y_true * n_classes + self.y_pred, minlength=n_classes**2)
-        self.confusion: Array = _frozen(counts.reshape(n_classes, n_classes), np.int64)
+        self.weights: Floats | None = None if weights is None else _frozen(weights, np.float64)
+        if self.weights is not None and not (
+            self.weights.shape == (n,) and self.weights.min() >= 0 < self.weights.sum() < np.inf
+        ):
+            raise ValueError("weights must be one for each row, finite, and not negative or all 0")
+        counts = np.bincount(self.y_true * n_classes + self.y_pred, self.weights, n_classes**2)
+        counts = counts.reshape(n_classes, n_classes)
+        self.counts: Floats = _frozen(counts, np.float64)
+        self.confusion: Array = _frozen(counts, np.int64) if weights is None else self.counts
         self.probabilities = self._matrix(probabilities)
         self.true_probabilities = self._matrix(true_probabilities)
+
+    def take(self, rows: Any, weights: Any = None) -> "Predictions":
+        """Give some of the rows, which may repeat, with new weights or none."""
+        given = (self.y_true, self.y_pred, self.probabilities, self.true_probabilities)
+        true, predicted, *known = (None if each is None else each[rows] for each in given)
+        return Predictions(true, predicted, self.n_classes, *known, weights=weights)
 
     def _matrix(self, values: Any) -> Floats | None:
         if values is None:
@@ -265,6 +284,9 @@ class Metric:
     bayes : {"mode", "median"}, optional
         The decision that makes the true probabilities unbeatable on this score. If
         given, that score is reported as a reference.
+    weighted : bool
+        Whether `score` honours `predictions.weights`, as one that reads only `confusion` does.
+        If not, it gets each row as many times as its weight, which must then be whole.
     """
 
     name: str
@@ -274,6 +296,21 @@ class Metric:
     needs: Literal["labels", "probabilities", "truth"] = field(default="labels", kw_only=True)
     split: Literal["test", "train"] = field(default="test", kw_only=True)
     bayes: Literal["mode", "median"] | None = field(default=None, kw_only=True)
+    weighted: bool = field(default=False, kw_only=True)
+
+    @property
+    def scores_any_rows(self) -> bool:
+        """Whether a validation fold can supply it, which has no training rows and no truth."""
+        return self.split == "test" and self.needs != "truth"
+
+    def of(self, predictions: Predictions) -> float:
+        """Give the score, whether or not the rows have weights."""
+        weights = predictions.weights
+        if weights is not None and not self.weighted:
+            if (weights % 1).any():
+                raise ValueError(f"the weights are fractional, and {self.name} is not `weighted`")
+            predictions = predictions.take(np.arange(len(weights)).repeat(weights.astype(int)))
+        return float(self.score(predictions))
 
 
 Plugin = Method | Generator | Dataset | Metric

@@ -1,45 +1,36 @@
 """What `ordbench list` prints."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
 
-from ordbench.api import Metric, Plugin
-from ordbench.harness.selection import choose
-from ordbench.registry import description_of, kind_of, load_registry, parameters_of
+from ordbench.api import Metric
+from ordbench.harness.planning.plugins import isolated_plugins
+from ordbench.harness.planning.selection import choose
+from ordbench.harness.study.settings import Study
+from ordbench.registry import HOOKS, Entry
 from ordbench.text import wrap
 
-KINDS = ("method", "generator", "dataset", "metric")
 
-
-def catalogue(plugins: list[Any], load: list[str]) -> str:
-    registry = load_registry(load)
-    if plugins:
-        found = [
-            (each.plugin, each.reference.origin.label if each.reference.origin else "imported")
-            for each in choose(plugins, registry)
-        ]
-    else:
-        entries = [*registry.selectable.values(), *registry.metrics.values()]
-        found = [(entry.plugin, entry.origin.label) for entry in entries]
-    found.sort(key=lambda pair: KINDS.index(kind_of(pair[0])))
-    names = max(len(plugin.name) for plugin, _ in found)
-    lines = [line for plugin, origin in found for line in _describe(plugin, origin, names)]
+def catalogue(study: Study, note: Callable[[str], None]) -> str:
+    """Describe the study's `plugins`, or with none everything that is registered."""
+    with isolated_plugins(study, note) as plugins:
+        registry = plugins.registry
+        entries = [choice.entry for choice in choose(study.plugins, registry, plugins.imported)]
+    entries = entries or [*registry.selectable.values(), *registry.metrics.values()]
+    entries.sort(key=lambda entry: list(HOOKS.values()).index(entry.kind))
+    width = max(len(entry.name) for entry in entries)
+    lines = [line for entry in entries for line in _describe(entry, width)]
     for origin, why in registry.broken.items():
         lines += wrap(f"{'BROKEN':9}  {origin.label} ({origin.target}): {why}", " " * 11)
     return "\n".join(lines) + "\n"
 
 
-def _describe(plugin: Plugin, origin: str, width: int) -> Iterator[str]:
-    lead = f"{kind_of(plugin):9}  {plugin.name:{width}}  "
-    indent = " " * len(lead)
-    text = description_of(plugin)
-    if isinstance(plugin, Metric) and not plugin.greater_is_better:
+def _describe(entry: Entry, width: int) -> Iterator[str]:
+    lead = f"{entry.kind.__name__.lower():9}  {entry.name:{width}}  "
+    indent, text = " " * len(lead), entry.description
+    if entry.kind is Metric and not entry.traits["greater_is_better"]:
         text += " Lower is better."
-    yield from wrap(f"({origin}) {text}", indent, lead)
-    shown = [
-        each.replace(annotation=each.empty).__str__().replace(" ", "")
-        for each in parameters_of(plugin)
-    ]
-    if grid := getattr(plugin, "grid", None):
-        shown.append(f"(tuned over {', '.join(grid)})")
+    yield from wrap(f"({entry.origin.label if entry.origin else 'imported'}) {text}", indent, lead)
+    shown = list(entry.parameters.values())
+    if entry.traits["tuned"]:
+        shown.append(f"(tuned over {', '.join(entry.traits['tuned'])})")
     yield from wrap(" ".join(shown), indent, indent)

@@ -1,7 +1,6 @@
 """The command line. Each command imports what it needs, so that --help is instant."""
 
 import atexit
-import functools
 import gc
 import sys
 from collections.abc import Callable
@@ -10,10 +9,13 @@ from typing import Any
 
 import click
 
-from ordbench import __version__
+import ordbench
 from ordbench.data.options import TableOptions
 from ordbench.exceptions import Skip, UsageError
-from ordbench.options import options_of
+from ordbench.harness.study.settings import TABLE, Study, make_study
+from ordbench.harness.study.study_file import read_study_file
+from ordbench.options import Option, options_of
+from ordbench.text import printable
 
 DEFAULT_OUT = Path("ordbench-results")
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -33,46 +35,35 @@ def _joined(ctx: click.Context, option: click.Parameter, values: tuple[str, ...]
 
 
 def _only(ctx: click.Context, option: click.Parameter, values: tuple[str, ...]) -> str | None:
-    if len(set(values)) > 1:
-        raise UsageError(f"--{option.name} is given twice; to vary it by table, use a study file")
-    return values[0] if values else None
+    # Two targets or two orders would be meant for two tables. Elsewhere the last value stands.
+    if len(set(values)) > 1 and option.name in TABLE:
+        raise UsageError(f"{option.opts[0]} is given twice; to vary it by table, use a study file")
+    return values[-1] if values else None
 
 
-# By default click keeps the last of a repeated option, and drops the rest without a word.
-listed = functools.partial(click.option, multiple=True, callback=_joined)
-single = functools.partial(click.option, multiple=True, callback=_only)
+def flags(settings: type, *names: str) -> Decorator:
+    """Give a command the flags that a dataclass declares: those named, or all."""
+
+    def flag(name: str, declared: Option) -> Decorator:
+        callback = {"single": _only, "joined": _joined, "listed": None}[declared.repeats]
+        value = {"metavar": declared.metavar, "multiple": True, "callback": callback}
+        shape: dict[str, Any] = value if declared.metavar else {"is_flag": True}
+        return click.option(f"--{name.replace('_', '-')}", help=declared.help, **shape)
+
+    shown = {name: each for name, each in options_of(settings).items() if each.help}
+    return options(*(flag(name, shown[name]) for name in names or shown))
 
 
-def flags_of(settings: type) -> Decorator:
-    """Give a command the flags that a dataclass declares."""
-    callbacks = {"refused": _only, "joined": _joined, "listed": None}
-    return options(
-        *(
-            click.option(
-                f"--{name.replace('_', '-')}",
-                help=each.help,
-                **(
-                    {"metavar": each.metavar, "multiple": True, "callback": callbacks[each.repeats]}
-                    if each.metavar
-                    else {"is_flag": True}
-                ),
-            )
-            for name, each in options_of(settings).items()
-            if each.help
-        )
-    )
+def given(values: dict[str, Any]) -> dict[str, Any]:
+    """Keep the options that the user typed."""
+    return {k: v for k, v in values.items() if v is not False and v is not None and v != ()}
 
 
-plugin_options = options(
-    click.option(
-        "--plugins",
-        multiple=True,
-        metavar="SPEC",
-        help='"all", or comma-separated names or module:Class, with any parameters in brackets: '
-        '"ovr[alpha=1],latent[n_features=[2,20]]".',
-    ),
-    click.option("--load", multiple=True, metavar="FILE.py", help="Load plugins from a file."),
-)
+def note(text: str) -> None:
+    click.echo("\n".join(map(printable, text.split("\n"))), err=True)
+
+
+plugin_options = flags(Study, "plugins", "load")
 stored_options = options(
     click.argument("folder", metavar="[DIR]", default=DEFAULT_OUT, type=Path),
     click.option("--dataset", metavar="NAME", help="Only this data set."),
@@ -86,8 +77,6 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except UsageError as error:
-            from ordbench.text import printable
-
             click.echo(f"Error: {printable(error)}", err=True)
             ctx.exit(2)
         except KeyboardInterrupt:
@@ -98,7 +87,7 @@ class Commands(click.Group):
 @click.group(
     cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
 )
-@click.version_option(__version__, prog_name="ordbench")
+@click.version_option(ordbench.__version__, prog_name="ordbench")
 def main() -> None:
     """Benchmark ordinal classifiers on simulated and real data."""
 
@@ -113,50 +102,31 @@ def console() -> None:
 
 @main.command()
 @click.argument("study", required=False, metavar="[STUDY.toml]", type=Path)
-@plugin_options
-@listed("--sizes", metavar="N,N", help="Training rows [200,1000,5000; a table whole].")
-@click.option("--seeds", metavar="N", help="Run replicates 0 to N-1 [30].")
-@click.option("--test-size", metavar="N", help="Simulated test rows [2000].")
-@click.option("--data", multiple=True, metavar="FILE", help="A CSV, TSV, Excel or Parquet table.")
-@flags_of(TableOptions)
-@click.option("--jobs", metavar="N", help="Worker processes [all available cores].")
-@click.option("--timeout", type=float, metavar="SECONDS", help="The limit for one fit [1800].")
-@click.option("--scheduler", metavar="ADDRESS", help="Run on this dask.distributed scheduler.")
-@click.option("--out", metavar="DIR", help="Store and resume results here [ordbench-results].")
-@click.option("--no-html", is_flag=True, help="Do not write report.html and its figures.")
-def run(study: Path | None, **flags: Any) -> None:
+@flags(Study)
+@flags(TableOptions)
+def run(study: Path | None, **values: Any) -> None:
     """Run methods across data, sizes and seeds, and print who wins.
 
     Flags override the study file. The exit status is 1 if a fit ended in an error, a
     timeout or a crash, and 2 if the study could not start.
     """
-    from ordbench import running
-    from ordbench.harness.study_file import read_study_file
-
-    settings = {
-        key: value for key, value in flags.items() if value is not False and value not in (None, ())
-    }
-    if study is not None:
-        settings = read_study_file(study, settings)
-    results = running.run(**{"out": DEFAULT_OUT} | settings)
+    settings = given(values) if study is None else read_study_file(study, given(values))
+    results = ordbench.run(**{"out": DEFAULT_OUT} | settings)
     click.echo(results, nl=False)
     sys.exit(0 if results.ok else 1)
 
 
 @main.command()
 @stored_options
-@click.option("--metric", metavar="NAME", help="Only this metric.")
-@click.option(
-    "--table",
-    metavar="NAME",
-    help="fits, scores, comparison, ranks, confusion, outcomes, estimates, recovery or direction.",
-)
+@click.option("--metric", metavar="NAME", help="Only this metric; without --table, decide on it.")
+@click.option("--parameter", metavar="NAME", help="Only this parameter, estimand or feature.")
+@click.option("--table", metavar="NAME", help="One table, such as scores; the summary lists them.")
 @click.option(
     "--format",
     "form",
     default="table",
     type=click.Choice(["table", "csv", "markdown", "latex", "html"]),
-    help="CSV keeps full precision; the others round to the Monte Carlo error.",
+    help="CSV keeps full precision; the others round to the standard error.",
 )
 @click.option("--study", type=int, metavar="K", help="The folder's K-th run [the latest].")
 def report(folder: Path, table: str | None, form: str, study: int | None, **only: Any) -> None:
@@ -164,8 +134,7 @@ def report(folder: Path, table: str | None, form: str, study: int | None, **only
     from ordbench.report.export import export
     from ordbench.results import read_results
 
-    only = {key: value for key, value in only.items() if value is not None}
-    click.echo(export(read_results(folder, study), table, form, only), nl=False)
+    click.echo(export(read_results(folder, study), table, form, given(only)), nl=False)
 
 
 @main.command()
@@ -174,22 +143,21 @@ def report(folder: Path, table: str | None, form: str, study: int | None, **only
 @click.option("--pdb", "debug", is_flag=True, help="Open the debugger on an exception.")
 def replay(folder: Path, debug: bool, **only: Any) -> None:
     """Run one fit again in the foreground: the first failed one that matches, else the first."""
-    from ordbench.harness.job import FAILED
-    from ordbench.harness.replay import replay
+    from ordbench.harness import refit
     from ordbench.report.export import narrowed
     from ordbench.results import read_results
-    from ordbench.text import printable
+    from ordbench.status import FAILED
 
-    fits = narrowed(
-        read_results(folder).table("fits"), {k: v for k, v in only.items() if v is not None}
-    )
+    results = read_results(folder)
+    fits = narrowed(results.table("fits"), given(only))
     if fits.empty:
         raise UsageError("no stored fit matches")
     fit = fits.iloc[fits.status.isin(FAILED).argmax()]
     what = f"{fit.method} on {fit.dataset}, n={fit.n}, seed {fit.seed}"
     click.echo(printable(f"Replaying {what}, stored as {fit.status}"), err=True)
+    job = refit.job_of(results.study.settings, folder, lambda text: None)
     try:
-        scores = replay(folder, fit.dataset, fit.method, int(fit.n), int(fit.seed))
+        scores = refit.replay(job, fit.dataset, fit.method, int(fit.n), int(fit.seed))
     except Skip as reason:
         click.echo(printable(f"skipped: {reason}"))
         return
@@ -211,7 +179,7 @@ def list_plugins(plugins: tuple[str, ...], load: tuple[str, ...]) -> None:
     """Show the methods, generators, data sets and metrics, with their parameters."""
     from ordbench.catalogue import catalogue
 
-    click.echo(catalogue(list(plugins), list(load)), nl=False)
+    click.echo(catalogue(make_study({"plugins": plugins, "load": load}), note), nl=False)
 
 
 @main.command()
@@ -219,9 +187,8 @@ def list_plugins(plugins: tuple[str, ...], load: tuple[str, ...]) -> None:
 def check(plugins: tuple[str, ...], load: tuple[str, ...]) -> None:
     """Test plugins against their contract: those named, else those loaded, else all."""
     from ordbench.testing import outcomes
-    from ordbench.text import printable
 
-    counts = dict.fromkeys(("passed", "failed", "skipped"), 0)
+    counts = dict.fromkeys(("passed", "warned", "failed", "skipped"), 0)
     for label, results in outcomes(list(plugins), list(load)):
         failed = any(each.verdict == "failed" for each in results)
         passed = [each.check for each in results if each.verdict == "passed"]

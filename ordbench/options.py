@@ -16,8 +16,8 @@ class Option(NamedTuple):
         What its flag takes; empty for a flag that takes nothing.
     help : str
         Empty if it has no flag.
-    repeats : {"refused", "joined", "listed"}
-        What a flag given twice means: an error, one comma-separated list, or two items.
+    repeats : {"single", "joined", "listed"}
+        What a flag given twice means: one value, one comma-separated list, or two items.
     is_path : bool
         Whether a study file gives it relative to itself.
     """
@@ -25,7 +25,7 @@ class Option(NamedTuple):
     check: Check
     metavar: str = ""
     help: str = ""
-    repeats: Literal["refused", "joined", "listed"] = "refused"
+    repeats: Literal["single", "joined", "listed"] = "single"
     is_path: bool = False
 
 

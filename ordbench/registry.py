@@ -1,17 +1,19 @@
-"""Finds and loads plugins: the built-in ones, installed packages and single files."""
+"""Finds and loads plugins: the built-in ones, installed packages and single files.
+
+A registry holds descriptions, not the plugins themselves, so one can be built from what another
+process has imported.
+"""
 
 import contextlib
 import functools
-import hashlib
 import importlib.metadata
 import inspect
 import pkgutil
 import re
 import sys
 import traceback
-import types
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +22,8 @@ import pluggy
 from ordbench import hookspecs
 from ordbench.api import Dataset, Generator, Method, Metric, Plugin
 from ordbench.exceptions import UsageError, describe, unknown
+from ordbench.importing import import_file
+from ordbench.origins import BUILT_IN, Origin
 
 HOOKS: dict[str, type[Plugin]] = {
     "ordbench_methods": Method,
@@ -30,113 +34,106 @@ HOOKS: dict[str, type[Plugin]] = {
 NAME = re.compile(r"\w[\w .+-]*(?<! )")  # nothing that --plugins gives a meaning to
 
 
-class Origin(NamedTuple):
-    """Where plugins come from, in a form that another process can load."""
+class Entry(NamedTuple):
+    """What is known of a plugin without holding it."""
 
-    label: str
-    target: str  # an importable "module" or "module:object", or a file's path
-    is_file: bool = False
+    kind: type[Plugin]
+    name: str
+    origin: Origin | None  # None unless a hook registered it
+    description: str
+    parameters: dict[str, str]  # each one's name, or ** for any, and how a signature shows it
+    traits: dict[str, Any]  # the plugin's plain fields; a function or a grid counts as True
 
-
-BUILT_IN = [
-    Origin("built in", f"ordbench.plugins.{module}")
-    for module in ("methods", "baselines", "latent", "violations", "datasets", "metrics")
-]
-
-
-class Provider(NamedTuple):
-    module: str
-    plugins: list[Plugin]
-
-
-@dataclass(frozen=True)
-class Entry:
-    plugin: Plugin
-    origin: Origin
-    module: str
+    @classmethod
+    def of(cls, plugin: Plugin, origin: Origin | None = None) -> "Entry":
+        function = function_of(plugin)
+        function = function.func if isinstance(function, functools.partial) else function
+        description = (plugin.description or inspect.getdoc(function) or "").partition("\n")[0]
+        parameters = {
+            "**" if each.kind is each.VAR_KEYWORD else each.name: str(
+                each.replace(annotation=each.empty)
+            ).replace(" ", "")
+            for each in parameters_of(plugin)
+        }
+        traits: dict[str, Any] = {
+            name: value if isinstance(value, str | int | None) else bool(value)
+            for name, value in vars(plugin).items()
+        }
+        traits["tuned"] = [str(name) for name in getattr(plugin, "grid", None) or ()]
+        traits["takes_level"] = takes_level(getattr(plugin, "estimates", None))
+        kind = next(kind for kind in HOOKS.values() if isinstance(plugin, kind))
+        return cls(kind, plugin.name, origin, description, parameters, traits)
 
 
 @dataclass(frozen=True)
 class Registry:
     """Metrics are named apart from the plugins that `--plugins` selects."""
 
-    selectable: dict[str, Entry]
-    metrics: dict[str, Entry]
-    broken: dict[Origin, str]
+    selectable: dict[str, Entry] = field(default_factory=dict)
+    metrics: dict[str, Entry] = field(default_factory=dict)
+    broken: dict[Origin, str] = field(default_factory=dict)
 
     def problems(self) -> list[str]:
         return [f"plugin {origin.label} did not load: {why}" for origin, why in self.broken.items()]
 
 
-def load_registry(files: Iterable[str | Path] = ()) -> Registry:
-    """Load everything. A fault in a file is an error; one in a package is only recorded."""
+def entries_of(origin: Origin) -> list[Entry]:
+    """Import one origin in this process, and describe what it registers."""
+    return [Entry.of(plugin, origin) for plugin in plugins_of(origin)]
+
+
+def load_registry(
+    files: Iterable[str | Path] = (), read: Callable[[Origin], list[Entry]] = entries_of
+) -> Registry:
+    """Describe everything. A fault in a file is an error; one in a package is only recorded."""
     points = importlib.metadata.entry_points(group="ordbench")
     installed = {
         Origin(point.dist.name if point.dist else point.name, point.value) for point in points
     }
     loaded = [Origin(Path(file).name, str(Path(file).resolve()), True) for file in files]
-    registry = Registry({}, {}, {})
+    registry = Registry()
     for origin in [*BUILT_IN, *sorted(installed), *dict.fromkeys(loaded)]:
         try:
-            _add(registry, origin, load_origin(origin))
-        except (Exception, SystemExit) as error:
-            if origin in BUILT_IN:
-                raise
-            why = str(error) if isinstance(error, UsageError) else _locate(error, origin)
-            if origin.is_file:
-                raise UsageError(f"cannot load {origin.label}: {why}") from error
-            registry.broken[origin] = why
+            _add(registry, read(origin))
+        except UsageError as error:
+            if origin.is_file or origin in BUILT_IN:
+                name = origin.label if origin.is_file else origin.target
+                raise UsageError(f"cannot load {name}: {error}") from error
+            registry.broken[origin] = str(error)
     return registry
 
 
-def _locate(error: BaseException, origin: Origin) -> str:
-    frames = traceback.extract_tb(error.__traceback__)
-    lines = [frame.lineno for frame in frames if frame.filename == origin.target]
-    return describe(error) + (f" (line {lines[-1]})" if lines else "")
-
-
-def _add(registry: Registry, origin: Origin, provider: Provider) -> None:
+def _add(registry: Registry, entries: list[Entry]) -> None:
     selectable, metrics = dict(registry.selectable), dict(registry.metrics)
-    for plugin in provider.plugins:
-        names = metrics if isinstance(plugin, Metric) else selectable
-        if plugin.name in names:
+    for entry in entries:
+        names = metrics if entry.kind is Metric else selectable
+        if (earlier := names.setdefault(entry.name, entry)) is not entry:
             raise UsageError(
-                f'duplicate name "{plugin.name}": it is already registered by '
-                f"{names[plugin.name].origin.label}; rename one of them"
+                f'duplicate name "{entry.name}": it is already registered by '
+                f"{earlier.origin and earlier.origin.label}; rename one of them"
             )
-        names[plugin.name] = Entry(plugin, origin, provider.module)
     registry.selectable.update(selectable)
     registry.metrics.update(metrics)
 
 
-def load_origin(origin: Origin) -> Provider:
-    """Import one origin and call its hooks."""
-    with contextlib.redirect_stdout(sys.stderr):  # stdout is for tables
-        if origin.is_file:
-            source = _import_file(Path(origin.target))
-        else:
-            source = pkgutil.resolve_name(origin.target)
-        module = source.__name__ if origin.is_file else origin.target.partition(":")[0]
-        return Provider(module, _call_hooks(source))
+def plugins_of(origin: Origin) -> list[Plugin]:
+    """Import one origin in this process, and call its hooks."""
+    try:
+        with contextlib.redirect_stdout(sys.stderr):  # stdout is for tables
+            return _call_hooks(source_of(origin))
+    except UsageError:
+        raise
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == origin.target]
+        raise UsageError(describe(error) + (f" (line {lines[-1]})" if lines else "")) from error
 
 
-def _import_file(path: Path) -> types.ModuleType:
-    if not path.is_file():
-        raise UsageError(f"there is no file {path}")
-    # Named by content, so that it shadows no real module and an edit is picked up.
-    source = path.read_bytes()
-    name = f"_ordbench_file_{hashlib.sha256(source).hexdigest()[:16]}"
-    module = sys.modules[name] = types.ModuleType(name)
-    module.__file__ = str(path)
-    with contextlib.suppress(ValueError):
-        sys.path.remove(str(path.parent))
-    sys.path.insert(_after_installed_packages(), str(path.parent))  # for the modules beside it
-    exec(compile(source, path, "exec"), vars(module))
-    return module
-
-
-def _after_installed_packages() -> int:
-    return max((i + 1 for i, entry in enumerate(sys.path) if "-packages" in entry), default=0)
+def source_of(origin: Origin) -> Any:
+    """Give the module, or other object, that holds an origin's hooks."""
+    if origin.is_file:
+        return import_file(Path(origin.target))
+    return pkgutil.resolve_name(origin.target)
 
 
 def _call_hooks(source: Any) -> list[Plugin]:
@@ -197,15 +194,9 @@ def function_of(plugin: Plugin) -> Callable[..., Any]:
     return plugin.score
 
 
-def kind_of(plugin: Plugin) -> str:
-    return next(kind.__name__.lower() for kind in HOOKS.values() if isinstance(plugin, kind))
-
-
-def description_of(plugin: Plugin) -> str:
-    function = function_of(plugin)
-    if isinstance(function, functools.partial):
-        function = function.func
-    return (plugin.description or inspect.getdoc(function) or "").partition("\n")[0]
+def takes_level(estimates: Any) -> bool:
+    """Tell whether a function that reports estimates wants the level of its intervals."""
+    return callable(estimates) and "level" in inspect.signature(estimates).parameters
 
 
 def parameters_of(plugin: Plugin) -> list[inspect.Parameter]:

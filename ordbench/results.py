@@ -1,24 +1,22 @@
 """A finished study, as its user holds it."""
 
 import os
-import re
 from pathlib import Path
 
 from ordbench.analysis import tables
 from ordbench.analysis.frames import Frame
 from ordbench.analysis.scenarios import decided_on
 from ordbench.exceptions import unknown
-from ordbench.harness import store
+from ordbench.harness.storage import database
+from ordbench.harness.storage.files import OwnFiles
+from ordbench.harness.storage.reading import load_study
+from ordbench.harness.study.job import Job
 from ordbench.report import canvas, sections, terminal
 from ordbench.report.content import Figure
-from ordbench.report.stored import load_study
 from ordbench.status import FAILED
 from ordbench.stored import StoredStudy
 
-PAGE, FIGURES = "report.html", "figures"
-FIGURE_FILE = re.compile(
-    r"(score-(accuracy|rps)|ranks|rmse|direction|time|(bias-coverage|confusion)-\d+)\.(svg|pdf)"
-)
+PAGE = "report.html"
 
 
 class Results:
@@ -30,8 +28,10 @@ class Results:
         Where it is stored.
     """
 
-    def __init__(self, study: StoredStudy, folder: Path | None = None) -> None:
-        self.study, self.folder = study, folder
+    def __init__(
+        self, study: StoredStudy, folder: Path | None = None, job: Job | None = None
+    ) -> None:
+        self.study, self.folder, self._job = study, folder, job
         self._tables: dict[str, Frame] = {}
 
     @property
@@ -41,9 +41,10 @@ class Results:
 
     @property
     def ok(self) -> bool:
-        """Whether every plugin asked for loaded, and no fit erred, crashed or timed out."""
+        """Whether every plugin asked for loaded, and no fit or metric erred, crashed or hung."""
         statuses = {status for cell in self.study.cells for status in cell.columns["status"]}
-        return not self.study.problems and statuses.isdisjoint(FAILED)
+        faults = self.study.problems or any(cell.metric_failures for cell in self.study.cells)
+        return not faults and statuses.isdisjoint(FAILED)
 
     @property
     def provenance(self) -> dict[str, object]:
@@ -58,7 +59,7 @@ class Results:
 
     def decided_on(self, metric: str) -> "Results":
         """Give the same results with another metric deciding, as `report --metric` does."""
-        return Results(decided_on(self.study, metric), self.folder)
+        return Results(decided_on(self.study, metric), self.folder, self._job)
 
     def figure(self, name: str) -> Figure:
         """Draw one figure, such as "rmse", "ranks", or "score-" and any metric's name."""
@@ -81,16 +82,15 @@ class Results:
         return page.render(self.study)
 
     def save_report(self, folder: str | os.PathLike[str]) -> Path:
-        """Write report.html, and the figures beside it. Give the page's path."""
+        """Write report.html, and the figures beside it. Give the page's path.
+
+        A file there that ordbench did not write is left alone, and ordbench's gets another name.
+        """
         from ordbench.report import page
 
-        folder = Path(folder)
-        folder.mkdir(parents=True, exist_ok=True)
-        remove_report(folder)
-        for name, content in page.files(self.study).items():
-            (folder / name).parent.mkdir(exist_ok=True)
-            (folder / name).write_bytes(content)
-        return folder / PAGE
+        files, report = OwnFiles(Path(folder)), page.files(self.study)
+        files.remove_report()
+        return files.write(report)[PAGE]
 
     def __repr__(self) -> str:
         return terminal.summary(self.study, self.folder)
@@ -99,13 +99,6 @@ class Results:
         from ordbench.report import page
 
         return page.notebook_view(self.study)
-
-
-def remove_report(folder: Path) -> None:
-    """Delete an earlier study's page and figures, which the store can make again."""
-    figures = [path for path in (folder / FIGURES).glob("*") if FIGURE_FILE.fullmatch(path.name)]
-    for path in [folder / PAGE, *figures]:
-        path.unlink(missing_ok=True)
 
 
 def read_results(dir: str | os.PathLike[str], study: int | None = None) -> Results:
@@ -118,5 +111,5 @@ def read_results(dir: str | os.PathLike[str], study: int | None = None) -> Resul
         The number of an earlier run in that folder, from 1. By default the latest.
     """
     folder = Path(dir).expanduser()
-    with store.reading(folder) as stored:
+    with database.reading(folder) as stored:
         return Results(load_study(stored, study), folder)

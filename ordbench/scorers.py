@@ -1,15 +1,17 @@
 """The metrics as scikit-learn scorers."""
 
-from dataclasses import dataclass
-from typing import Any
+import dataclasses
+from collections.abc import Iterator
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.metadata_routing import MetadataRequest
 
 from ordbench.api import Metric, Predictions
 from ordbench.estimators.labels import encode_labels
 from ordbench.exceptions import listing, unknown
-from ordbench.harness.scoring import tunable
+from ordbench.harness.study.references import Loader, Reference
 from ordbench.registry import load_registry
 
 
@@ -21,8 +23,8 @@ def get_scorer(name: str, order: Any = None) -> "Scorer":
     name : str
         A metric that `ordbench list` shows, such as "mae" or "rps".
     order : list, optional
-        The labels, lowest first. By default the estimator's order, or that of the
-        numbers. Give it if a class may be missing from a whole fold.
+        The labels, lowest first. By default the order of the estimator, or of one that it
+        wraps, or else that of the numbers. Give it if a class may be missing from a whole fold.
 
     Examples
     --------
@@ -31,18 +33,23 @@ def get_scorer(name: str, order: Any = None) -> "Scorer":
     >>> ordbench.get_scorer("mae")(ordbench.CumulativeLink().fit(X, y), [[0], [9]], [3, 3])
     -1.0
     """
-    metrics = tunable(entry.plugin for entry in load_registry().metrics.values())
-    if name not in metrics:
-        raise unknown("metric", name, metrics)
-    return Scorer(metrics[name], order)
+    load = Loader()
+    metrics = [load(Reference.to(entry)) for entry in load_registry().metrics.values()]
+    usable = {metric.name: metric for metric in metrics if metric.scores_any_rows}
+    if name not in usable:
+        raise unknown("metric", name, usable)
+    return Scorer(usable[name], order)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(eq=False)
 class Scorer:
+    """Called as `scorer(estimator, X, y, sample_weight=None)`."""
+
     metric: Metric
     order: Any
+    weight_request: bool | str | None = None
 
-    def __call__(self, estimator: Any, X: Any, y: Any) -> float:
+    def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
         scale = pd.Index(self._scale(estimator, y))
 
         def ranks(labels: Any) -> Any:
@@ -56,19 +63,54 @@ class Scorer:
         if self.metric.needs == "probabilities":
             probabilities = np.zeros((len(y), len(scale)))
             probabilities[:, ranks(estimator.classes_)] = estimator.predict_proba(X)
-        predictions = Predictions(ranks(y), ranks(estimator.predict(X)), len(scale), probabilities)
-        return self.metric.score(predictions) * (1 if self.metric.greater_is_better else -1)
+        true, predicted = ranks(y), ranks(estimator.predict(X))
+        predictions = Predictions(true, predicted, len(scale), probabilities, weights=sample_weight)
+        return self.metric.of(predictions) * (1 if self.metric.greater_is_better else -1)
+
+    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
+        """Say whether to take `sample_weight`, under scikit-learn's metadata routing."""
+        self.weight_request = sample_weight
+        return self
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        request = MetadataRequest(owner=type(self).__name__)
+        request.score.add_request(param="sample_weight", alias=self.weight_request)
+        return request
+
+    def _accept_sample_weight(self) -> bool:
+        return True  # scikit-learn asks this of each scorer in a dict
 
     def _scale(self, estimator: Any, y: Any) -> Any:
-        final = estimator
-        while hasattr(final, "steps") or hasattr(final, "best_estimator_"):
-            final = final.steps[-1][1] if hasattr(final, "steps") else final.best_estimator_
-        for order in (self.order, getattr(final, "order", None)):
-            if order is not None:
-                return order
-        if getattr(getattr(y, "dtype", None), "ordered", False):
-            return y.dtype.categories
+        if self.order is not None:
+            return self.order
         labels = np.concatenate([np.ravel(y), getattr(estimator, "classes_", np.ravel(y))])
-        if hasattr(final, "order_") and np.isin(labels, final.order_).all():
-            return final.order_
-        return encode_labels(labels, len(labels)).order
+        present, models = set(pd.unique(labels).tolist()), list(_models_in(estimator))
+
+        def stated(attribute: str) -> list[Any]:
+            given: list[Any] = [getattr(model, attribute, None) for model in models]
+            orders = {
+                tuple(np.asarray(each, object).tolist()) for each in given if np.ndim(each) == 1
+            }
+            return [list(order) for order in orders if present <= set(order)]
+
+        categories = [y.dtype.categories] if getattr(getattr(y, "dtype", 0), "ordered", 0) else []
+        orders = stated("order") or categories or stated("order_")
+        if len(orders) > 1:
+            raise ValueError("the estimator holds different orders; give get_scorer its own order=")
+        return orders[0] if orders else encode_labels(labels, len(labels)).order
+
+
+def _models_in(estimator: Any) -> Iterator[Any]:
+    """Yield a classifier and all those that it wraps, however deep."""
+    if isinstance(estimator, list | tuple):
+        inner = [each for each in estimator if not np.isscalar(each)]
+    elif hasattr(estimator, "best_estimator_"):
+        inner = [estimator.best_estimator_]
+    elif hasattr(estimator, "get_params") and not isinstance(estimator, type):
+        yield estimator
+        inner = list(estimator.get_params(deep=False).values())
+    else:
+        inner = []
+        yield from [estimator] * hasattr(estimator, "predict")
+    for each in inner:
+        yield from _models_in(each)

@@ -11,6 +11,7 @@ CRASHED = "crashed"
 COMPLETED = (OK, SEPARATED, NOT_CONVERGED)  # the fit gave a model; from best to worst
 FAILED = (ERROR, TIMEOUT, CRASHED)
 STATUSES = (*COMPLETED, SKIPPED, *FAILED)
+RESCORED = "rescored"  # what progress counts in place of a status, if no new fit was needed
 
 ALIASED = "aliased"  # its column is constant, or collinear with others
 DIVERGED = "diverged"

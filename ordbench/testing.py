@@ -13,16 +13,17 @@ from typing import Any, NamedTuple
 
 from ordbench.api import Dataset, Generator, Method
 from ordbench.checks import methods, sources
-from ordbench.exceptions import Skip, describe
-from ordbench.harness.replicate import InvalidOutput
-from ordbench.harness.selection import Choice, choose
-from ordbench.harness.specs import Spec
-from ordbench.registry import load_registry
+from ordbench.exceptions import InvalidOutput, Skip, describe
+from ordbench.harness.fitting.adapter import UntrainedLabel
+from ordbench.harness.planning.plugins import isolated_plugins
+from ordbench.harness.planning.selection import Choice, choose
+from ordbench.harness.study.references import Loader
+from ordbench.harness.study.settings import make_study
 
 
 class Outcome(NamedTuple):
     check: str
-    verdict: str  # passed, failed or skipped
+    verdict: str  # passed, warned, failed or skipped
     reason: str = ""
 
 
@@ -52,14 +53,20 @@ def outcomes(
     plugins: list[Any], load: Sequence[str] = (), params: dict[str, Any] | None = None
 ) -> Iterator[tuple[str, list[Outcome]]]:
     """Yield each plugin's label and results: those named, else those loaded, else all."""
-    registry = load_registry(load)
-    chosen = choose(plugins or ["all"], registry)
+    # Imported in a worker first, so that a crash at import is reported and not suffered.
+    with isolated_plugins(make_study({"load": list(load)}), warnings.warn) as isolated:
+        registry = isolated.registry
+        chosen = choose(plugins or ["all"], registry, isolated.imported)
     if not plugins:
-        chosen += [Choice.of(Spec(name, {}), entry) for name, entry in registry.metrics.items()]
+        chosen += [Choice.of(entry) for entry in registry.metrics.values()]
         if load:
             chosen = [c for c in chosen if c.reference.origin and c.reference.origin.is_file]
+    loader = Loader()
     for choice in chosen:
-        yield choice.spec.label, _run_checks(choice.plugin, choice.spec.params | (params or {}))
+        yield (
+            choice.label,
+            _run_checks(loader(choice.reference), choice.spec.params | (params or {})),
+        )
     if "all" in plugins or not (plugins or load):
         for origin, why in registry.broken.items():
             yield origin.label, [Outcome("loading", "failed", why)]
@@ -83,6 +90,8 @@ def _run_checks(plugin: Any, params: dict[str, Any]) -> list[Outcome]:
                 applies = check(plugin, params)
         except Skip as reason:
             results.append(Outcome(name, "skipped", str(reason)))
+        except UntrainedLabel as error:  # a study refuses just those fits, so none is wrong
+            results.append(Outcome(name, "warned", str(error)))
         except (Exception, SystemExit) as error:
             reason_text = str(error) if isinstance(error, InvalidOutput) else describe(error)
             results.append(Outcome(name, "failed", reason_text))

@@ -20,10 +20,11 @@ from threadpoolctl import threadpool_limits
 
 import ordbench
 from ordbench.exceptions import UsageError
-from ordbench.harness.job import SCORED
-from ordbench.harness.models import Builder
-from ordbench.harness.replicate import draw
+from ordbench.harness.fitting.adapter import Builder
+from ordbench.harness.fitting.replicate import draw
+from ordbench.harness.study.references import Loader, Reference
 from ordbench.registry import load_registry
+from ordbench.status import COMPLETED
 
 FLOOR = 1e-4
 COVERAGE_FLOOR = 0.02  # twice the Monte Carlo error, so that a stray replicate is no regression
@@ -37,7 +38,10 @@ def methods(origin: str = "built in") -> list[str]:
     names = [
         name
         for name, entry in registry.selectable.items()
-        if isinstance(entry.plugin, ordbench.Method) and entry.origin.label == origin
+        if entry.kind is ordbench.Method
+        and entry.origin
+        and entry.origin.label == origin
+        and not entry.traits["only_with"]
     ]
     if not names:
         raise UsageError(". ".join([f"{origin} registers no method", *registry.problems()]))
@@ -59,8 +63,8 @@ def one_thread() -> None:
 
 def sample(n: int) -> tuple[Any, Any]:
     """Draw fixed rows with ten correlated features and five classes."""
-    latent: Any = load_registry().selectable["latent"].plugin
-    found = draw(latent, {"n_features": 10, "n_classes": 5, "correlation": 0.3}, n, n, 0)
+    latent = Loader()(Reference.to(load_registry().selectable["latent"]))
+    found = draw(latent, {"n_features": 10, "n_classes": 5, "correlation": 0.3}, n, 0)
     return found.X, found.y
 
 
@@ -71,10 +75,10 @@ class _PerMethod:
 
     def setup(self, name: str) -> None:
         entry = load_registry().selectable.get(name)
-        if entry is None or not isinstance(entry.plugin, ordbench.Method):
+        if entry is None or entry.kind is not ordbench.Method:
             raise NotImplementedError  # asv's way to skip: this commit lacks the method
         one_thread()
-        self.builder = Builder(entry.plugin, {})
+        self.builder = Builder(Loader()(Reference.to(entry)), {})
         self.X, self.y = sample(self.rows)
 
 
@@ -162,7 +166,7 @@ def _losses(results: Any, name: str) -> dict[str, float]:
         table[table.method == name]
         for table in map(results.table, ("fits", "recovery", "direction"))
     )
-    if not fits.status.isin(SCORED).all():
+    if not fits.status.isin(COMPLETED).all():
         return dict.fromkeys(("error_rate", "rps"), math.nan)  # which `loss` refuses
     fits = fits[fits.dataset == DATA[0]]
     found = {"error_rate": 1 - fits.accuracy.mean()}

@@ -10,7 +10,7 @@ from libc.stdint cimport int64_t
 
 import numpy as np
 
-ctypedef const int64_t[:, ::1] Table
+ctypedef const double[:, ::1] Table
 
 
 def within(Table table, Py_ssize_t reach):
@@ -131,28 +131,47 @@ cdef double correlation(double product, double truth, double prediction) noexcep
     return product / sqrt(truth * prediction) if prediction else 0
 
 
+cdef const double* checked_weights(const double[::1] weights, Py_ssize_t n) except? NULL:
+    if weights is None:
+        return NULL
+    if weights.shape[0] != n:
+        raise ValueError("there must be a weight for each row")
+    return &weights[0]
+
+
 def ranked_probability_score(
-    const int64_t[::1] y, const double[:, ::1] probabilities not None
+    const int64_t[::1] y, const double[:, ::1] probabilities not None, weights
 ):
     cdef Py_ssize_t i, k
-    cdef double cumulative, result = 0
+    cdef const double* weight = checked_weights(weights, y.shape[0])
+    cdef double cumulative, row, w, result = 0, total = 0
     for i in range(y.shape[0]):
-        cumulative = 0
+        cumulative = row = 0
         for k in range(probabilities.shape[1] - 1):
             cumulative += probabilities[i, k]
-            result += (cumulative - <double> (y[i] <= k)) ** 2
-    return result / y.shape[0]
+            row += (cumulative - <double> (y[i] <= k)) ** 2
+        w = 1 if weight == NULL else weight[i]
+        result += w * row
+        total += w
+    return result / total
 
 
-def log_loss(const int64_t[::1] y, const double[:, ::1] probabilities not None):
+def log_loss(const int64_t[::1] y, const double[:, ::1] probabilities not None, weights):
     cdef Py_ssize_t i
-    cdef double product = 1, result = 0
+    cdef const double* weight = checked_weights(weights, y.shape[0])
+    cdef double clipped, product = 1, result = 0, total = 0
     for i in range(y.shape[0]):
-        product *= min(max(probabilities[i, y[i]], DBL_EPSILON), 1 - DBL_EPSILON)
+        clipped = min(max(probabilities[i, y[i]], DBL_EPSILON), 1 - DBL_EPSILON)
+        if weight != NULL:
+            result -= weight[i] * log(clipped)
+            total += weight[i]
+            continue
+        product *= clipped  # one log serves many rows
+        total += 1
         if product < 1e-280:  # one more factor could underflow
             result -= log(product)
             product = 1
-    return (result - log(product)) / y.shape[0]
+    return (result - log(product)) / total
 
 
 def total_variation(

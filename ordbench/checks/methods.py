@@ -7,10 +7,12 @@ from scipy import stats
 
 from ordbench._arrays import Array, Floats
 from ordbench.api import Method, Metric, Predictions
+from ordbench.data.splitting import Part
 from ordbench.estimators.cumulative_binary import CumulativeBinary
 from ordbench.estimators.cumulative_link import CumulativeLink
-from ordbench.harness.models import Builder, Fitted
-from ordbench.harness.replicate import InvalidOutput, checked_parameters
+from ordbench.exceptions import InvalidOutput
+from ordbench.harness.fitting.adapter import Builder, Fitted
+from ordbench.harness.fitting.contract import checked_parameters
 
 Params = dict[str, Any]
 
@@ -35,7 +37,7 @@ def _data(n: int, link: str = "logit") -> tuple[Floats, Array]:
 
 
 def _answers(method: Method, params: Params, X: Floats, y: Array, n_classes: int) -> list[Any]:
-    fitted = Fitted(Builder(method, params).build(1), X, y, n_classes)
+    fitted = Fitted(Builder(method, params), 1, X, y, Part(y, None, None, None), n_classes)
     return [fitted.predict(X), fitted.predict_proba(X)]
 
 
@@ -78,9 +80,11 @@ def inputs_unchanged(method: Method, params: Params) -> bool:
 
 def estimates(method: Method, params: Params) -> bool:
     def fit(n: int, link: str) -> Any:
-        fitted = Fitted(Builder(method, params).build(1), *_data(n, link), 4)
+        fitted = Fitted(
+            Builder(method, params), 1, *_data(n, link), Part(COEF, None, None, None), 4
+        )
         found = method.estimates and method.estimates(fitted.model)
-        return found and (found, *checked_parameters(found, 3, 4))
+        return found and (found, *checked_parameters(found, 3, 3))
 
     if method.estimates is None or (first := fit(200, "logit")) is None:
         return False

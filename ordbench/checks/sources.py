@@ -8,9 +8,9 @@ from ordbench._arrays import Floats
 from ordbench.api import Dataset, Generator, Sample
 from ordbench.checks.methods import NOISE
 from ordbench.estimators.cumulative_link import CumulativeLink
-from ordbench.harness.replicate import InvalidOutput, draw
-from ordbench.harness.specs import Spec
-from ordbench.harness.tables import dataset_source
+from ordbench.exceptions import InvalidOutput
+from ordbench.harness.fitting.replicate import draw
+from ordbench.harness.planning.probes import table_of
 
 Params = dict[str, Any]
 
@@ -19,7 +19,7 @@ MOST_Z = 5.5  # a sound generator exceeds it about once in ten million compariso
 
 
 def shapes(generator: Generator, params: Params) -> bool:
-    small, large = (draw(generator, params, n, n, 0) for n in (50, 500))
+    small, large = (draw(generator, params, n, 0) for n in (50, 500))
     if (small.X.shape[1], small.n_classes) != (large.X.shape[1], large.n_classes):
         raise InvalidOutput("the number of features or classes depends on n")
     return True
@@ -38,21 +38,21 @@ def determinism(generator: Generator, params: Params) -> bool:
 
 
 def exchangeable_rows(generator: Generator, params: Params) -> bool:
-    y = draw(generator, params, 2_000, 0, 0).y
+    y = draw(generator, params, 2_000, 0).y
     if np.ptp(y) and abs(np.corrcoef(y, np.arange(len(y)))[0, 1]) * np.sqrt(len(y)) > MOST_Z:
         raise InvalidOutput("the rows come in order of class, but the last ones are the test rows")
     return True
 
 
 def probabilities(generator: Generator, params: Params) -> bool:
-    sample = draw(generator, params, LARGE, 0, 0)
+    sample = draw(generator, params, 0, 0, LARGE)
     if sample.probabilities is not None:
         _require_calibrated(sample, sample.probabilities.cumsum(axis=1)[:, :-1], "probabilities")
     return sample.probabilities is not None
 
 
 def truth(generator: Generator, params: Params) -> bool:
-    sample = draw(generator, params, LARGE, 0, 0)
+    sample = draw(generator, params, 0, 0, LARGE)
     if sample.truth is None:
         return False
     coef, cutpoints, link = sample.truth.coef, sample.truth.cutpoints, sample.truth.link
@@ -93,8 +93,8 @@ def _require_calibrated(sample: Sample, cumulative: Floats, what: str) -> None:
 
 
 def loading(dataset: Dataset, params: Params) -> bool:
-    tables = [dataset_source(dataset, Spec(dataset.name, params)).table for _ in range(2)]
-    if len({table and table.digest() for table in tables}) > 1:
+    tables = [table_of(dataset.load(**params), {}) for _ in range(2)]
+    if len({table.digest() for table in tables}) > 1:
         raise InvalidOutput("two loads gave different rows")
     return True
 

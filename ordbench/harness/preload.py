@@ -1,12 +1,5 @@
-"""Imported by the fork server, so that every worker starts with its libraries loaded."""
+"""The modules that the fork server imports once for all workers. Importing this is cheap."""
 
-import gc
-import importlib
+from ordbench.origins import BUILT_IN
 
-gc.disable()  # collecting among the libraries' objects would be a quarter of the time
-try:
-    for module in ("pebble", "ordbench.harness.worker", "ordbench.estimators.base"):
-        importlib.import_module(module)
-finally:
-    gc.freeze()  # nor should workers visit them, and so copy their pages
-    gc.enable()
+PRELOAD = ("ordbench.harness.fitting.fitter", *(origin.target for origin in BUILT_IN))

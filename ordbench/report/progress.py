@@ -1,5 +1,6 @@
 """Notes and a progress bar, on stderr."""
 
+import datetime
 import sys
 import time
 from collections import Counter
@@ -9,7 +10,7 @@ from typing import Self
 from rich import progress
 from rich.console import Console
 
-from ordbench.harness.job import FAILED
+from ordbench.status import FAILED, RESCORED
 from ordbench.text import printable
 
 LOG_SECONDS = 15  # between lines, where stderr is a file
@@ -29,9 +30,11 @@ class Progress:
             redirect_stdout=False,
             disable=not console.is_terminal,
         )
+        self._task = self._bar.add_task("", total=0)
+        self._noted: set[str] = set()
         self._statuses: Counter[str] = Counter()
         self._total = self._reused = 0
-        self._began = self._logged = time.monotonic()
+        self._began = self._started = self._logged = time.monotonic()
 
     def __enter__(self) -> Self:
         return self
@@ -41,25 +44,31 @@ class Progress:
             self._bar.stop()
 
     def note(self, text: str) -> None:
-        print("\n".join(map(printable, text.split("\n"))), file=sys.stderr, flush=True)
+        if text not in self._noted:
+            self._noted.add(text)
+            print("\n".join(map(printable, text.split("\n"))), file=sys.stderr, flush=True)
 
-    def start(self, total: int, reused: int) -> None:
-        self._total, self._reused = total, reused
-        self._task = self._bar.add_task("", total=total, completed=reused)
+    def expect(self, new: int, reused: int) -> None:
+        self._total, self._reused = self._total + new + reused, self._reused + reused
+        self._bar.update(self._task, total=self._total, advance=reused)
         self._bar.start()
+        self._started = self._started if self._statuses else time.monotonic()
 
     def advance(self, statuses: list[str]) -> None:
         self._statuses.update(statuses)
         failed = sum(self._statuses[status] for status in FAILED)
         failures = f", {failed:,} failed" if failed else ""
         self._bar.update(self._task, advance=len(statuses), description=failures)
-        if self._bar.disable and time.monotonic() - self._logged > LOG_SECONDS:
-            self._logged = time.monotonic()
-            self.note(f"{self._reused + self._statuses.total():,}/{self._total:,} fits{failures}")
+        now, done = time.monotonic(), self._statuses.total()
+        if self._bar.disable and now - self._logged > LOG_SECONDS:
+            self._logged, left = now, self._total - self._reused - done
+            seconds = round(left * (now - self._started) / max(done, 1))
+            remaining = f"; about {datetime.timedelta(seconds=seconds)} left" if done else ""
+            self.note(f"{self._reused + done:,}/{self._total:,} fits{failures}{remaining}")
 
     def finish(self) -> None:
         self.__exit__(None, None, None)
-        seconds = time.monotonic() - self._began
-        self.note(
-            f"Ran {self._statuses.total():,} fits in {seconds:.1f} s; reused {self._reused:,}."
-        )
+        seconds, rescored = time.monotonic() - self._began, self._statuses[RESCORED]
+        fits, reused = self._statuses.total() - rescored, self._reused + rescored
+        again = f", and scored {rescored:,} of those again" if rescored else ""
+        self.note(f"Ran {fits:,} fits in {seconds:.1f} s; reused {reused:,}{again}.")

@@ -36,7 +36,7 @@ def test_scores_come_from_the_held_out_rows():
     assert counts["train"].sum() == 300
 
 
-def test_a_class_absent_from_training_keeps_its_column_and_only_slopes_count():
+def test_a_class_absent_from_training_keeps_its_column_and_costs_only_its_cutpoints():
     labels = np.where((y == 1) & (np.arange(400) < 300), 0, y)
     plugins = [
         "newton-logistic,cumulative-binary",
@@ -47,9 +47,11 @@ def test_a_class_absent_from_training_keeps_its_column_and_only_slopes_count():
     aligned = np.insert(model.predict_proba(X[300:]), 1, 0, axis=1)
     assert fit.log_loss == pytest.approx(log_loss(labels[300:], aligned))
     assert fit.mae == mean_absolute_error(labels[300:], model.predict(X[300:]))
-    named = results.table("estimates").groupby("method").parameter.agg(list)
-    assert named["newton-logistic"] == ["coef[0]", "coef[1]", "coef[2]"]
-    assert named["cumulative-binary"] == [f"coef[{k},{j}]" for k in (0, 2) for j in range(3)]
+    usable = results.table("estimates").dropna(subset="estimate")
+    named = usable.groupby("method").parameter.agg(list)
+    assert named["newton-logistic"] == ["coef[0]", "coef[1]", "coef[2]", "cutpoint[2]"]
+    assert named["cumulative-binary"] == ["coef[2,0]", "coef[2,1]", "coef[2,2]", "cutpoint[2]"]
+    assert usable.estimate.iloc[3] == model.cutpoints_[1]
 
 
 def test_random_state_follows_the_replicate_unless_it_is_given():

@@ -85,23 +85,6 @@ def test_a_setting_that_the_factory_reads_from_outside_counts(ran, write, monkey
         assert ran(**settings) == expected
 
 
-@pytest.mark.parametrize(
-    "body",
-    [
-        "return eval('1.0')",
-        "import importlib\n    return importlib.import_module('ma' + 'th').e",
-        "import sys\n    sys.path.append('lib')\n    import hidden\n    return hidden.A",
-    ],
-)
-def test_code_that_cannot_be_fingerprinted_is_never_resumed(ran, write, body):
-    write("lib/hidden.py", "A = 1.0")
-    write("helper.py", f"def strength():\n    {body}")
-    settings = {"plugins": "mine,ovr", "load": write("plugin.py", PLUGIN)}
-    assert [ran(**settings), ran(**settings)] == [6, 3]
-    assert "mine cannot be fingerprinted" in ran.notes
-    assert ran.results.ok
-
-
 def test_a_library_upgrade_supersedes_rows(ran, write):
     library = Path("site-packages")
     sys.path.append(str(library.resolve()))
@@ -197,8 +180,8 @@ def test_a_store_of_format_1_opens_whole():
     with closing(sqlite3.connect("old/results.sqlite")) as database:
         database.executescript((ROOT / "tests/harness/format_1/store.sql").read_text())
     results = ordbench.read_results("old")
-    for name in results.tables:
-        expected = pd.read_csv(ROOT / f"tests/harness/format_1/{name}.csv")
+    for path in (ROOT / "tests/harness/format_1").glob("*.csv"):
+        name, expected = path.stem, pd.read_csv(path)
         found = pd.read_csv(io.StringIO(results.table(name).to_csv(index=False)))
         pd.testing.assert_frame_equal(found[expected.columns], expected, rtol=1e-12)
 

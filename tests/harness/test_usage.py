@@ -8,7 +8,7 @@ import pytest
 from oracles import ROOT
 
 import ordbench
-from ordbench.harness.specs import parse_specs
+from ordbench.harness.study.specs import parse_specs
 
 POLL = f"--data={ROOT / 'plugins' / 'anes96.csv'}"
 

@@ -1,0 +1,1 @@
+"""Runs tasks in supervised processes, here or on a cluster. It knows nothing of fits."""

@@ -1,0 +1,88 @@
+"""The fork server, and the monitor that it puts above each worker.
+
+A monitor runs no plugin's code, so it can act while its worker hangs with the GIL held. It kills
+the worker's process group when the parent asks or dies, and reports how the worker ended.
+"""
+
+import contextlib
+import faulthandler
+import gc
+import importlib
+import os
+import signal
+import socket
+import threading
+import traceback
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+from ordbench.harness.execution.worker import work
+
+
+def serve(descriptor: int, preload: list[str]) -> None:
+    """Fork a worker for each request, until the parent closes its end."""
+    gc.disable()  # collecting among the libraries' objects would be a quarter of the time
+    for module in preload:
+        importlib.import_module(module)
+    gc.freeze()  # nor should workers visit them, and so copy their pages
+    gc.enable()
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # the system reaps the monitors
+    requests = socket.socket(fileno=descriptor)
+    while descriptors := socket.recv_fds(requests, 1, 4)[1]:
+        _fork(_monitor, requests, *descriptors)
+        for each in descriptors:
+            os.close(each)
+    os._exit(0)
+
+
+def _fork(function: Callable[..., None], unwanted: socket.socket, *descriptors: int) -> int:
+    # Arrow's allocator keeps an idle thread, which Python would warn of.
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        pid = os.fork()
+    if pid == 0:
+        try:
+            unwanted.close()
+            function(*descriptors)
+        except BaseException:
+            traceback.print_exc()
+            os._exit(1)
+        os._exit(0)
+    return pid
+
+
+def _monitor(*descriptors: int) -> None:
+    own, watch = descriptors[:-1], socket.socket(fileno=descriptors[-1])
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    pid = _fork(_start_worker, watch, *own)
+    with contextlib.suppress(OSError):  # both set the group, so that neither can be too late
+        os.setpgid(pid, pid)
+    for each in own:
+        os.close(each)
+
+    def kill_group() -> None:
+        with contextlib.suppress(OSError):
+            os.killpg(pid, signal.SIGKILL)
+
+    def obey() -> None:
+        with contextlib.suppress(OSError):
+            while watch.recv(1):
+                os.kill(pid, signal.SIGUSR1)
+        kill_group()
+
+    threading.Thread(target=obey, daemon=True).start()
+    status = os.waitpid(pid, 0)[1]
+    kill_group()
+    with contextlib.suppress(OSError):
+        watch.sendall(str(os.waitstatus_to_exitcode(status)).encode())
+
+
+def _start_worker(stacks: int, orders: int, results: int) -> None:
+    os.setpgid(0, 0)
+    for each in (stacks, orders, results):
+        os.set_inheritable(each, False)
+    faulthandler.enable(stacks, all_threads=False)
+    faulthandler.register(signal.SIGUSR1, stacks, all_threads=False, chain=True)
+    with contextlib.suppress(OSError):  # if memory runs out, Linux kills the worker first
+        Path("/proc/self/oom_score_adj").write_text("1000")
+    work(socket.socket(fileno=orders), socket.socket(fileno=results))

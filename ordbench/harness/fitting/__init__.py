@@ -1,0 +1,1 @@
+"""One replicate: its rows, a method fitted to them, and the scores and estimates."""
