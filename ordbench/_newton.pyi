@@ -8,25 +8,47 @@ class Rows:
     X: Array
     ranks: Array
     weights: Floats | None
+    offset: Floats | None
     n: int
     p: int
     n_classes: int
+    n_nonparallel: int
+    n_scale: int
     def __init__(
-        self, X: Array, ranks: Array, n_classes: int, weights: Floats | None = None
+        self,
+        X: Array,
+        ranks: Array,
+        n_classes: int,
+        weights: Floats | None = None,
+        offset: Floats | None = None,
+        n_nonparallel: int = 0,
+        n_scale: int = 0,
     ) -> None: ...
     @property
     def units(self) -> tuple[Floats, Floats]: ...
 
-class Newton:
-    n_iter: int
+class Penalty:
+    def __init__(self, alpha: float = 0, spread: Floats | None = None) -> None: ...
+
+class ContrastPenalty(Penalty):
+    def __init__(
+        self,
+        alpha: float,
+        ends: Array,
+        index: Array,
+        weights: Floats,
+        cutpoint: Array,
+        keeps_constants: bool,
+    ) -> None: ...
+
+class Model:
     def __init__(
         self,
         rows: Rows,
         target: Sequence[int],
+        family: str,
         link: str,
-        stacked: bool = False,
-        alpha: float = 0,
-        penalize_cutpoints: bool = False,
+        penalty: Penalty | None = None,
     ) -> None: ...
     def fit(
         self,
@@ -36,10 +58,23 @@ class Newton:
         finite: bool = False,
         standard_errors: bool = True,
     ) -> str: ...
-    def update(self, coef: Floats, cutpoints: Floats) -> bool: ...
+    def refit(self, tol: float, max_iter: int) -> str: ...
+    def place(self, slopes: Floats, cutpoints: Floats) -> None: ...
+    def drop_aliased(self) -> int: ...
+    def update(self, slopes: Floats, cutpoints: Floats) -> bool: ...
     def derivatives(self, theta: Floats) -> tuple[float, Floats, Floats]: ...
+    def scores(self) -> Floats: ...
     def estimates(self) -> tuple[Floats, Floats]: ...
     def standard_errors(self) -> tuple[Floats, Floats]: ...
+    def factors(
+        self,
+    ) -> tuple[tuple[int, int, int, int], bytes, bytes, tuple[bytes, int] | None]: ...
+    @property
+    def trace(self) -> bytes: ...
+    @property
+    def n_iter(self) -> int: ...
+    @property
+    def smallest_pivot(self) -> float: ...
     @property
     def loglik(self) -> float: ...
     @property
@@ -50,7 +85,13 @@ class Newton:
 def instruction_sets() -> list[str]: ...
 def sum_is_finite(values: Array) -> bool: ...
 def predict(
-    X: Array, coef: Floats, cutpoints: Floats, link: str, against_rest: bool = False
+    X: Array,
+    coef: Floats,
+    cutpoints: Floats,
+    link: str,
+    family: str = "cumulative",
+    offset: Floats | None = None,
+    scale: Floats | None = None,
 ) -> Floats | None: ...
 def difference(cumulative: Floats) -> Floats | None: ...
 def decide(probabilities: Floats, median: bool) -> Array: ...

@@ -1,9 +1,7 @@
 """What every estimator shares: checked input, warnings, decisions and the summary."""
 
-import math
-import numbers
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -18,48 +16,15 @@ from ordbench._kernel import kernel
 from ordbench.api import Estimates
 from ordbench.estimators.inputs import check_features, check_weights, require_finite
 from ordbench.estimators.labels import encode_labels
+from ordbench.estimators.parameters import check_parameters
 from ordbench.estimators.solver import Settings, Solution
 from ordbench.exceptions import CollinearityWarning, SeparationWarning, listing
+from ordbench.status import COMPLETED, NOT_CONVERGED, OK, SEPARATED
 
 PIECE = 1 << 22  # probabilities held at once while predicting
 
-
-def _real(value: Any) -> bool:
-    return type(value) is float or (isinstance(value, numbers.Real) and not isinstance(value, bool))
-
-
-_SWITCH = ("True or False", lambda value: isinstance(value, bool | np.bool_))
-RULES: dict[str, tuple[str, Callable[[Any], Any]]] = {
-    "link": (f"one of {listing(kernel.LINKS)}", lambda value: value in kernel.LINKS),
-    "alpha": ("a finite number, 0 or more", lambda value: _real(value) and 0 <= value < math.inf),
-    "tol": ("a positive number", lambda value: _real(value) and value > 0),
-    "max_iter": (
-        "a whole number, 1 or more",
-        lambda value: isinstance(value, int | np.integer) and 1 <= value < 2**31,
-    ),
-    "order": (
-        "a list of the labels, lowest first",
-        lambda value: value is None or np.ndim(value) == 1 or isinstance(value, range),
-    ),
-    "decision": ('"mode" or "median"', lambda value: value in ("mode", "median")),
-    "threshold": ("a probability", lambda value: _real(value) and 0 <= value <= 1),
-    "estimator": (
-        "None or a classifier with predict_proba",
-        lambda value: (
-            value is None or (hasattr(value, "predict_proba") and not isinstance(value, type))
-        ),
-    ),
-    "standard_errors": _SWITCH,
-    "penalize_cutpoints": _SWITCH,
-}
-
-
-def check_parameters(parameters: Mapping[str, Any]) -> None:
-    """Raise an error for the first known parameter that has a bad value."""
-    for name, value in parameters.items():
-        rule = RULES.get(name)
-        if rule is not None and not rule[1](value):
-            raise ValueError(f"{name} must be {rule[0]}, not {value!r}")
+TRACE = {"rows": int, "objective": float, "step": float, "decrement": float}
+TRACE |= {"gradient_passes": int, "hessian_passes": int}
 
 
 class OrdinalClassifier(ClassifierMixin, BaseEstimator):
@@ -112,6 +77,23 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         columns = {"estimate": estimate, "se": se, "z": z, "p": 2 * special.ndtr(-np.abs(z))}
         return pd.DataFrame(columns | {"low": estimate - half, "high": estimate + half}, index)
 
+    def trace(self) -> pd.DataFrame:
+        """Tabulate the solver's iterations, to see why a fit was slow or did not converge.
+
+        The columns are the `rows` in use (fewer while starting from a sample), the `objective`,
+        the most that the next `step` moves a score, its Newton `decrement`, and the passes made
+        over those rows so far. `part` numbers the binary models of a reduction.
+        """
+        check_is_fitted(self)
+        self._require_kernel()
+        parts = [np.frombuffer(each).reshape(-1, len(TRACE)) for each in self._traces]
+        tables = {i: pd.DataFrame(part, columns=list(TRACE)) for i, part in enumerate(parts)}
+        return pd.concat(tables, names=["part", "iteration"]).astype(TRACE)
+
+    def _require_kernel(self) -> None:
+        if "estimators_" in vars(self):
+            raise AttributeError("a model built on `estimator` has no slopes; see `estimators_`")
+
     def __sklearn_is_fitted__(self) -> bool:
         return "status_" in vars(self)
 
@@ -128,7 +110,7 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
     def _parameters(self) -> tuple[pd.Index, Floats, Floats]:
         raise NotImplementedError
 
-    def _settings(self, link: str = "logit", **model: bool) -> Settings:
+    def _settings(self, link: str = "logit", **model: Any) -> Settings:
         return Settings(link, self.alpha, self.tol, self.max_iter, self.standard_errors, **model)
 
     def _new_rows(self, X: Any) -> Array:
@@ -142,12 +124,12 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         coef: Floats,
         cutpoints: Floats,
         link: str,
-        against_rest: bool = False,
+        family: str = "cumulative",
         rows: slice = slice(None),
     ) -> Floats:
         coef = np.ascontiguousarray(coef, np.float64).reshape(-1, X.shape[1])
         cutpoints = np.ascontiguousarray(cutpoints, np.float64)
-        probabilities = kernel.predict(X[rows], coef, cutpoints, link, against_rest)
+        probabilities = kernel.predict(X[rows], coef, cutpoints, link, family)
         if probabilities is None:
             require_finite(X, getattr(self, "feature_names_in_", None))
             raise ValueError("X holds values so large that their scores overflow")
@@ -173,8 +155,9 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         self.loglik_ = sum([solution.loglik for solution in solutions])
         self.n_iter_ = max([solution.n_iter for solution in solutions])
         self.status_ = worst_status([solution.status for solution in solutions])
+        self._traces = [solution.trace for solution in solutions]
         dropped = solutions[-1].dropped
-        if self.status_ == "ok" and not dropped:
+        if self.status_ == OK and not dropped:
             return
 
         def columns(indices: Sequence[int]) -> str:
@@ -197,15 +180,15 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
             kind = "complete" if all(each.complete for each in diverged) else "quasi-complete"
             blamed = sorted({j for each in diverged for j in each.columns})
             message = (
-                f"{kind} separation by {columns(blamed)}{where('separated')}: no finite maximum "
+                f"{kind} separation by {columns(blamed)}{where(SEPARATED)}: no finite maximum "
                 "likelihood estimate exists. Predictions are usable; what diverged has no "
                 "standard error. Set alpha > 0 for finite estimates"
             )
             warnings.warn(message, SeparationWarning, stacklevel=4)
-        if self.status_ == "not_converged":
+        if self.status_ == NOT_CONVERGED:
             cause = "raise max_iter" if self.n_iter_ >= self.max_iter else "look for extreme values"
             message = (
-                f"the fit did not converge in {self.n_iter_} iterations{where('not_converged')}; "
+                f"the fit did not converge in {self.n_iter_} iterations{where(NOT_CONVERGED)}; "
                 f"{cause}"
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
@@ -213,9 +196,7 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
 
 def worst_status(statuses: Sequence[str]) -> str:
     """Give the status of a model that is made of several."""
-    if "not_converged" in statuses:
-        return "not_converged"
-    return "separated" if "separated" in statuses else "ok"
+    return next((status for status in reversed(COMPLETED) if status in statuses), OK)
 
 
 def estimates_of(model: Any) -> Estimates:

@@ -6,9 +6,9 @@ import numpy as np
 
 from ordbench._arrays import Floats
 from ordbench._kernel import kernel
-from ordbench.estimators.base import check_parameters
 from ordbench.estimators.inputs import check_features, check_weights, require_finite
 from ordbench.estimators.labels import encode_labels
+from ordbench.estimators.parameters import check_parameters
 
 
 class NewtonStep(NamedTuple):
@@ -53,15 +53,15 @@ def newton_step(
     if not (np.isfinite([*coef, *cutpoints]).all() and (cutpoints[1:] > cutpoints[:-1]).all()):
         raise ValueError("coef and cutpoints must be finite, and the cutpoints increasing")
     rows = kernel.Rows(X, ranks, len(classes), weights)
-    newton = kernel.Newton(rows, range(len(classes)), link, False, alpha)
-    if newton.dropped:
-        raise ValueError(f"column {newton.dropped[0]} is constant; the cutpoints play its part")
-    if not newton.update(coef, cutpoints):
+    model = kernel.Model(rows, range(len(classes)), "cumulative", link, kernel.Penalty(alpha))
+    if model.dropped:
+        raise ValueError(f"column {model.dropped[0]} is constant; the cutpoints play its part")
+    if not model.update(coef, cutpoints):
         raise ValueError(
             "the Hessian is not positive definite here; look for collinear columns or "
             "separation, or set alpha > 0"
         )
-    return NewtonStep(*newton.estimates())
+    return NewtonStep(*model.estimates())
 
 
 def class_probabilities(cumulative: Any) -> Floats:

@@ -76,7 +76,7 @@ class OneVsRest(BinaryReduction):
             by_class = yes / yes.sum(axis=1, keepdims=True)
         else:
             X = self._new_rows(X)
-            by_class = self._probabilities(X, self.coef_, -self.intercept_, "logit", True)
+            by_class = self._probabilities(X, self.coef_, -self.intercept_, "logit", "one-vs-rest")
         if self.order_ is self.classes_:
             return by_class
         return by_class.take(np.searchsorted(self.classes_, self.order_), axis=1)

@@ -15,6 +15,7 @@ from ordbench.estimators.base import OrdinalClassifier, worst_status
 from ordbench.estimators.inputs import check_weights
 from ordbench.estimators.labels import encode_labels
 from ordbench.estimators.solver import Settings, Solution, solve
+from ordbench.status import OK
 
 
 class BinaryReduction(OrdinalClassifier):
@@ -45,7 +46,7 @@ class BinaryReduction(OrdinalClassifier):
             for answers in self._questions()
         ]
         self.n_iter_ = max(np.max(getattr(each, "n_iter_", None) or 1) for each in self.estimators_)
-        self.status_ = worst_status([getattr(each, "status_", "ok") for each in self.estimators_])
+        self.status_ = worst_status([getattr(each, "status_", OK) for each in self.estimators_])
         return self
 
     def __sklearn_tags__(self) -> Any:
@@ -91,10 +92,6 @@ class BinaryReduction(OrdinalClassifier):
         if not ((answers >= -1e-9) & (answers <= 1 + 1e-6)).all():
             raise ValueError(f"{type(self.estimator).__name__} gave NaN or improper probabilities")
         return answers.clip(0, 1)
-
-    def _require_kernel(self) -> None:
-        if "estimators_" in vars(self):
-            raise AttributeError("a model built on `estimator` has no slopes; see `estimators_`")
 
     def _table(
         self, level: str, parts: Any, constant: str, value: Floats, se: Floats

@@ -45,9 +45,9 @@ class _Freedom(NamedTuple):
     loose: Array  # cutpoints that none of the margins holds
 
 
-def _complete(rows: kernel.Rows, target: Sequence[int], newton: kernel.Newton) -> Divergence:
+def _complete(rows: kernel.Rows, target: Sequence[int], model: kernel.Model) -> Divergence:
     """Describe a fit that classifies every row rightly, so that nothing is finite."""
-    coef, cutpoints = newton.estimates()
+    coef, cutpoints = model.estimates()
     strongest = int(np.argmax(np.abs(coef) * rows.units[1]))
     used = slice(None) if rows.weights is None else rows.weights > 0
     values = rows.X[used, strongest] * np.sign(coef[strongest])
@@ -60,12 +60,12 @@ def _complete(rows: kernel.Rows, target: Sequence[int], newton: kernel.Newton) -
 
 
 def diagnose(
-    rows: kernel.Rows, target: Sequence[int], newton: kernel.Newton, outcome: str
+    rows: kernel.Rows, target: Sequence[int], model: kernel.Model, outcome: str
 ) -> Divergence | None:
     """Find what diverges, if anything does, given a logit fit and how it ended."""
     if outcome in ("converged", "perfect"):
-        return _complete(rows, target, newton) if outcome == "perfect" else None
-    coef, cutpoints = newton.estimates()
+        return _complete(rows, target, model) if outcome == "perfect" else None
+    coef, cutpoints = model.estimates()
     centre, scale = rows.units
     margins = _all_margins(rows, target, len(cutpoints))
     with np.errstate(all="ignore"):  # the fit may have ended on an overflow
@@ -73,7 +73,7 @@ def diagnose(
     saturated = width > SATURATED
     if not saturated.any() or not np.isfinite(width).all():
         return None
-    kept = np.delete(np.arange(rows.p), newton.dropped)
+    kept = np.delete(np.arange(rows.p), model.dropped)
     free = _freedom(rows, kept, margins.where(~saturated), len(cutpoints))
     if not free.slopes.size:
         return None

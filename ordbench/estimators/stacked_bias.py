@@ -50,7 +50,7 @@ class StackedBias(ParallelSlopes):
         self.standard_errors = standard_errors
 
     def _fit_rows(self, rows: kernel.Rows) -> None:
-        settings = self._settings(stacked=True, penalize_cutpoints=self.penalize_cutpoints)
+        settings = self._settings(family="stacked", penalize_cutpoints=self.penalize_cutpoints)
         solution = solve(rows, range(rows.n_classes), settings)
         self._keep(solution)
         self._conclude([solution])

@@ -22,9 +22,10 @@ def without_outliers(rows: kernel.Rows, target: Sequence[int], link: str) -> Sta
     for j in range(rows.p):
         np.maximum(distance, np.abs(rows.X[:, j] - centre[j]) / spread[j], out=distance)
     weights = _weights(rows) * np.maximum((2 / distance) ** 4, 1e-280)
-    newton = kernel.Newton(kernel.Rows(rows.X, rows.ranks, rows.n_classes, weights), target, link)
-    newton.fit(1e-4, 12, None, True)
-    return newton.estimates()
+    weighted = kernel.Rows(rows.X, rows.ranks, rows.n_classes, weights)
+    model = kernel.Model(weighted, target, "cumulative", link)
+    model.fit(1e-4, 12, None, True)
+    return model.estimates()
 
 
 def for_cauchit(rows: kernel.Rows, target: Sequence[int]) -> list[Start]:

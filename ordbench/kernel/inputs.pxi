@@ -1,4 +1,4 @@
-# The input checks that NumPy would need a sort or a temporary array for.
+# The input checks that NumPy would need a sort or a temporary array for, and the processor's kind.
 
 from libc.stdint cimport int64_t
 
@@ -44,3 +44,13 @@ def sum_is_finite(const floating[::1] values):
         for i in range(4 * quarter, values.shape[0]):
             a += x[i]
     return isfinite(a + b + c + d)
+
+
+cdef extern from "platform.h":
+    bint ordbench_has_avx2()
+    bint ordbench_has_avx512()
+
+
+def instruction_sets():
+    """The builds that this processor can run, slowest first."""
+    return ["baseline"] + ["avx2"] * ordbench_has_avx2() + ["avx512"] * ordbench_has_avx512()

@@ -18,7 +18,7 @@ cdef struct Tails:
     double lower[BLOCK]  # F
     double upper[BLOCK]  # 1 - F
     double density[BLOCK]  # f
-    double bend[BLOCK]  # f' / f
+    double log_slope[BLOCK]  # f' / f
 
 
 # One row's log-likelihood is log(F(a) - F(b)), where a and b are the distances
@@ -27,8 +27,8 @@ cdef struct RowTerms:
     double loglik
     double up  # the derivative by a
     double down  # minus the derivative by b
-    double up_curve  # minus the derivative of `up` as a and b move together
-    double down_curve  # the derivative of `down` as a and b move together
+    double up_second  # minus the derivative of `up` as a and b move together
+    double down_second  # the derivative of `down` as a and b move together
 
 
 cdef inline void logistic_decay(
@@ -52,43 +52,46 @@ cdef inline void mirror_tail(const double* z, Py_ssize_t n, Tails* t) noexcept n
 
 
 cdef void gumbel_tails(
-    const double* z, Py_ssize_t n, double sign, Out near, Out far, Out density, Out bend
+    const double* z, Py_ssize_t n, double sign, Out near, Out far, Out density, Out log_slope
 ) noexcept nogil:
     """near = 1 - exp(-exp(sign * z)), and far = 1 - near."""
     cdef Py_ssize_t i
     cdef double e, series
     for i in range(n):
         near[i] = sign * z[i]
-    exponentials(near, n, bend)
+    exponentials(near, n, log_slope)
     for i in range(n):
-        near[i] = -bend[i]
+        near[i] = -log_slope[i]
     exponentials(near, n, far)
     for i in range(n):
         # 1 - exp(-e) cancels for small e; below 0.03 this series is good to 1e-15.
-        e = min(bend[i], 0.03)
+        e = min(log_slope[i], 0.03)
         series = e * (1 - e * (1 / 2. - e * (1 / 6. - e * (1 / 24. - e * (
             1 / 120. - e * (1 / 720. - e * (1 / 5040.)))))))
-        near[i] = series if bend[i] < 0.03 else 1 - far[i]
-        density[i] = bend[i] * far[i]
-        bend[i] = sign * (1 - bend[i])
+        near[i] = series if log_slope[i] < 0.03 else 1 - far[i]
+        density[i] = log_slope[i] * far[i]
+        log_slope[i] = sign * (1 - log_slope[i])
 
 
 cdef void evaluate_tails(
     Link link, const double* z, Py_ssize_t n, bint derivatives, Tails* t
 ) noexcept nogil:
-    """Fill `t` at z. The logit likelihood has its own formulas, and needs no density."""
+    """Fill `t` at z."""
     cdef Py_ssize_t i
     n = padded(n)
     if link == CLOGLOG:
-        gumbel_tails(z, n, 1.0, t.lower, t.upper, t.density, t.bend)
+        gumbel_tails(z, n, 1.0, t.lower, t.upper, t.density, t.log_slope)
         return
     if link == LOGLOG:
-        gumbel_tails(z, n, -1.0, t.upper, t.lower, t.density, t.bend)
+        gumbel_tails(z, n, -1.0, t.upper, t.lower, t.density, t.log_slope)
         return
     if link == LOGIT:
         logistic_decay(z, n, t.upper, t.lower)
         for i in range(n):
             t.lower[i] /= 1 + t.lower[i]
+        for i in range(n if derivatives else 0):
+            t.density[i] = t.lower[i] * (1 - t.lower[i])
+            t.log_slope[i] = 1 - 2 * t.lower[i] if z[i] < 0 else 2 * t.lower[i] - 1
     elif link == PROBIT:
         for i in range(n):
             t.lower[i] = min(fabs(z[i]), 37.5) * M_SQRT1_2  # erfc underflows beyond
@@ -98,27 +101,27 @@ cdef void evaluate_tails(
             t.lower[i] = 0.5 * t.lower[i] if fabs(z[i]) < 37.5 else 0.0
         if derivatives:
             for i in range(n):
-                t.bend[i] = -0.5 * z[i] * z[i]
-            exponentials(t.bend, n, t.density)
+                t.log_slope[i] = -0.5 * z[i] * z[i]
+            exponentials(t.log_slope, n, t.density)
             for i in range(n):
                 t.density[i] *= NORMAL_PEAK
-                t.bend[i] = -z[i]
+                t.log_slope[i] = -z[i]
     else:
         for i in range(n):
             t.lower[i] = atan(1 / fabs(z[i])) * M_1_PI
         if derivatives:
             for i in range(n):
                 t.density[i] = M_1_PI / (1 + z[i] * z[i])
-                t.bend[i] = -2 * M_PI * z[i] * t.density[i]
+                t.log_slope[i] = -2 * M_PI * z[i] * t.density[i]
     mirror_tail(z, n, t)
 
 
-cdef void endless_tails(bint top, Py_ssize_t n, Tails* t) noexcept nogil:
+cdef void infinite_tails(bint top, Py_ssize_t n, Tails* t) noexcept nogil:
     """Fill `t` at the infinite cutpoint above the top class or below the bottom one."""
     fill(t.lower, n, top)
     fill(t.upper, n, not top)
     fill(t.density, n, 0.0)
-    fill(t.bend, n, 0.0)
+    fill(t.log_slope, n, 0.0)
 
 
 cdef inline void difference_tails(
@@ -137,7 +140,7 @@ cdef (double, double, double) log_lower_tail(Link link, double z) noexcept nogil
     """log F(z), its derivative and minus its second derivative, for z far below 0."""
     cdef double excess = 0
     cdef int depth
-    if link == CLOGLOG:
+    if link == LOGIT or link == CLOGLOG:
         return z, 1.0, 0.0
     if link == LOGLOG:
         return -exp(-z), exp(-z), exp(-z)
@@ -146,33 +149,35 @@ cdef (double, double, double) log_lower_tail(Link link, double z) noexcept nogil
     return log(NORMAL_PEAK / (excess - z)) - 0.5 * z * z, excess - z, (excess - z) * excess
 
 
-cdef RowTerms far_row(Link link, double a, double b) noexcept nogil:
+cdef RowTerms tail_row(Link link, double a, double b) noexcept nogil:
     """A row whose probability underflows, worked in log space."""
     cdef RowTerms t
-    cdef double log_a, slope_a, curve_a, odds = 0
-    cdef double log_b = -INFINITY, slope_b = 0, curve_b = 0
+    cdef double log_a, slope_a, second_a, odds = 0
+    cdef double log_b = -INFINITY, slope_b = 0, second_b = 0
+    if not a > b:  # the row's two curves cross
+        return RowTerms(-INFINITY, 0, 0, 0, 0)
     if b > 0:
         link = LOGLOG if link == CLOGLOG else CLOGLOG if link == LOGLOG else link
-        t = far_row(link, -b, -a)
-        return RowTerms(t.loglik, t.down, t.up, t.down_curve, t.up_curve)
+        t = tail_row(link, -b, -a)
+        return RowTerms(t.loglik, t.down, t.up, t.down_second, t.up_second)
     if a > -6:  # in no tail: the two cutpoints coincide
         return RowTerms(-INFINITY, 0, 0, 0, 0)
-    log_a, slope_a, curve_a = log_lower_tail(link, a)
+    log_a, slope_a, second_a = log_lower_tail(link, a)
     if b > -INFINITY:
-        log_b, slope_b, curve_b = log_lower_tail(link, b)
+        log_b, slope_b, second_b = log_lower_tail(link, b)
         odds = 1 / expm1(log_a - log_b)  # F(b) / (F(a) - F(b))
     if odds == 0:
-        return RowTerms(log_a, slope_a, 0, curve_a, 0)
+        return RowTerms(log_a, slope_a, 0, second_a, 0)
     return RowTerms(
         log_a - log1p(odds),
         slope_a * (1 + odds),
         slope_b * odds,
-        (1 + odds) * (curve_a + slope_a * odds * (slope_a - slope_b)),
-        odds * (slope_b * (1 + odds) * (slope_b - slope_a) - curve_b),
+        (1 + odds) * (second_a + slope_a * odds * (slope_a - slope_b)),
+        odds * (slope_b * (1 + odds) * (slope_b - slope_a) - second_b),
     )
 
 
-cdef RowTerms far_cauchy_row(double a, double b, double gap) noexcept nogil:
+cdef RowTerms cauchy_tail_row(double a, double b, double gap) noexcept nogil:
     """A middle-class row so far out that two Cauchy tails would cancel."""
     cdef double angle = atan2(gap, 1 + a * b)
     cdef double up = 1 / ((1 + a * a) * angle), down = 1 / ((1 + b * b) * angle)

@@ -1,11 +1,12 @@
 # From scores or cumulative probabilities to class probabilities and decisions.
 
-cdef enum Recipe:
-    PARALLEL  # one set of slopes, cut at increasing cutpoints
-    CROSSING  # slopes for each cutpoint, so that the curves may cross
-    AGAINST_REST  # slopes and a cutpoint for each class
+# Beyond this the logistic function is an exponential, to within rounding.
+cdef double LOGISTIC_TAIL = 40
+
+PREDICTORS = {}
 
 
+# One thread's buffers. They come first, to be aligned.
 cdef struct Forecast:
     Tails tails[2]
     double eta[BLOCK]
@@ -13,7 +14,8 @@ cdef struct Forecast:
     double probability[BLOCK]
     int32_t index[BLOCK + LANES + AHEAD]
     double* columns
-    double* curves
+    double* curves  # m + 1 vectors, STRIDE apart
+    Py_ssize_t first, n  # its block of rows
     bint failed
 
 
@@ -39,71 +41,100 @@ cdef inline void put_class(
     """Write class k of m + 1, once `f.tails[k % 2]` holds cutpoint k, if there is one."""
     cdef Py_ssize_t i
     if k == 0:
-        endless_tails(False, n, &f.tails[1])
+        infinite_tails(False, n, &f.tails[1])
     if k == m:
-        endless_tails(True, n, &f.tails[k % 2])
+        infinite_tails(True, n, &f.tails[k % 2])
     difference_tails(&f.tails[k % 2], &f.tails[1 - k % 2], n, f.probability)
     for i in range(n):
         out[i * (m + 1) + k] = f.probability[i]
 
 
-@cython.final
 cdef class Predictor(Arena):
+    """The cumulative family's probabilities. Another family overrides `put_classes`."""
+
     cdef Matrix x
-    cdef Recipe recipe
     cdef Link link
     cdef Py_ssize_t m, n_classes
+    cdef bint parallel
     cdef const double* coef
     cdef const double* cutpoints
+    cdef const double* offset
+    cdef const double* scale
     cdef double* zeros
     cdef double* ones
     cdef double* out
     cdef int n_chunks
     cdef Forecast* work[MAX_CHUNKS]
 
-    cdef void predict_block(self, Py_ssize_t first, Forecast* f) noexcept nogil:
-        cdef Py_ssize_t i, k, m = self.m, p = self.x.p
-        cdef Py_ssize_t n = min(<Py_ssize_t> BLOCK, self.x.n - first)
-        cdef double* out = self.out + first * self.n_classes
-        cdef double* z = f.z
-        for i in range(padded(n) + AHEAD):
-            f.index[i] = min(first + i, self.x.n - 1)
-        gather(&self.x, f.index, n, first + BLOCK, self.zeros, self.ones, f.columns)
-        for k in range(1 if self.recipe == PARALLEL else m):
-            combine_columns(f.columns, self.coef + k * p, p, padded(n), f.eta)
-            f.failed |= not isfinite(total(f.eta, n))
-            if self.recipe != PARALLEL:
-                distances(self.cutpoints[k], 1.0, f.eta, n, f.curves + k * STRIDE)
-        if self.recipe == AGAINST_REST:
-            self.normalise(f, n, out)
-            return
-        if self.recipe == CROSSING:
-            uncross(f.curves, m, n)
-        for k in range(m):
-            if self.recipe == PARALLEL:
-                distances(self.cutpoints[k], 1.0, f.eta, n, z)
-            else:
-                z = f.curves + k * STRIDE
-            evaluate_tails(self.link, z, n, False, &f.tails[k % 2])
-            put_class(f, k, m, n, out)
-        put_class(f, m, m, n, out)
+    cdef Py_ssize_t count_classes(self) noexcept:
+        return self.m + 1
 
-    cdef void normalise(self, Forecast* f, Py_ssize_t n, Out out) noexcept nogil:
-        # Where every class is unlikely all could underflow. Beyond 40 the logistic
-        # is an exponential, so moving such a row back to 40 keeps its ratios.
-        cdef Py_ssize_t i, k, m = self.m
+    cdef void put_classes(self, Forecast* f, Out out) noexcept nogil:
+        """Write the probabilities of a block of rows, one row after another."""
+        cdef Py_ssize_t k
+        if not self.parallel:
+            for k in range(self.m):
+                self.distance(f, k, f.curves + k * STRIDE)
+            uncross(f.curves, self.m, f.n)
+        for k in range(self.m):
+            if self.parallel:
+                self.distance(f, k, f.z)
+            evaluate_tails(
+                self.link, &f.z[0] if self.parallel else f.curves + k * STRIDE, f.n, False,
+                &f.tails[k % 2],
+            )
+            put_class(f, k, self.m, f.n, out)
+        put_class(f, self.m, self.m, f.n, out)
+
+    cdef inline void distance(self, Forecast* f, Py_ssize_t k, Out out) noexcept nogil:
+        """Write z_k. It must be called for k = 0 first."""
+        cdef Py_ssize_t i
+        if k == 0 or not self.parallel:
+            combine_columns(f.columns, self.coef + k * self.x.p, self.x.p, padded(f.n), f.eta)
+            if self.offset != NULL:
+                add_scaled(1.0, self.offset + f.first, f.n, f.eta)
+            f.failed |= not isfinite(total(f.eta, f.n))
+        distances(self.cutpoints[k], 1.0, f.eta, f.n, out)
+        for i in range(f.n if self.scale != NULL else 0):
+            out[i] /= self.scale[f.first + i]
+
+    cdef void predict_chunk(self, int chunk, Forecast* f) noexcept nogil:
+        cdef Py_ssize_t i, block, n = (self.x.n + BLOCK - 1) // BLOCK
+        for block in range(n * chunk // self.n_chunks, n * (chunk + 1) // self.n_chunks):
+            f.first = block * BLOCK
+            f.n = min(<Py_ssize_t> BLOCK, self.x.n - f.first)
+            for i in range(padded(f.n) + AHEAD):
+                f.index[i] = min(f.first + i, self.x.n - 1)
+            gather(&self.x, f.index, f.n, f.first + BLOCK, self.zeros, self.ones, f.columns)
+            self.put_classes(f, self.out + f.first * self.n_classes)
+
+
+@cython.final
+cdef class OneVsRestPredictor(Predictor):
+    """Slopes and a cutpoint for each class, whose probabilities are then normalised."""
+
+    cdef Py_ssize_t count_classes(self) noexcept:
+        return self.m
+
+    cdef void put_classes(self, Forecast* f, Out out) noexcept nogil:
+        # Where every class is unlikely all could underflow. Moving such a row back to
+        # LOGISTIC_TAIL keeps its ratios.
+        cdef Py_ssize_t i, k, m = self.m, n = f.n
+        cdef double* least = f.curves + m * STRIDE
         cdef double* curve
-        fill(f.eta, n, INFINITY)
+        fill(least, n, INFINITY)
         fill(f.probability, n, 0.0)
         for k in range(m):
+            self.distance(f, k, f.curves + k * STRIDE)
             for i in range(n):
-                f.eta[i] = min(f.eta[i], f.curves[k * STRIDE + i])
+                least[i] = min(least[i], f.curves[k * STRIDE + i])
         for k in range(m):
             curve = f.curves + k * STRIDE
             for i in range(n):
-                f.z[i] = curve[i] - f.eta[i]
+                f.z[i] = curve[i] - least[i]
             for i in range(n):
-                curve[i] = max(f.z[i] + 40, 40.0) if f.eta[i] > 40 else curve[i]
+                if least[i] > LOGISTIC_TAIL:
+                    curve[i] = max(f.z[i] + LOGISTIC_TAIL, LOGISTIC_TAIL)
             evaluate_tails(LOGIT, curve, n, False, &f.tails[0])
             memcpy(curve, f.tails[0].upper, n * sizeof(double))
             add_scaled(1.0, curve, n, f.probability)
@@ -112,40 +143,44 @@ cdef class Predictor(Arena):
                 out[i * m + k] = f.curves[k * STRIDE + i] / f.probability[i]
 
 
-cdef void predict_chunk(void* job, int chunk, int thread) noexcept nogil:
-    cdef Py_ssize_t block, n_blocks = ((<Predictor> job).x.n + BLOCK - 1) // BLOCK
-    cdef int n_chunks = (<Predictor> job).n_chunks
-    for block in range(n_blocks * chunk // n_chunks, n_blocks * (chunk + 1) // n_chunks):
-        (<Predictor> job).predict_block(block * BLOCK, (<Predictor> job).work[thread])
+PREDICTORS["cumulative"] = Predictor
+PREDICTORS["one-vs-rest"] = OneVsRestPredictor
 
 
-def predict(X, const double[:, ::1] coef, const double[::1] cutpoints, link,
-            bint against_rest=False):
+cdef void run_predictor(void* job, int chunk, int thread) noexcept nogil:
+    (<Predictor> job).predict_chunk(chunk, (<Predictor> job).work[thread])
+
+
+def predict(X, const double[:, ::1] coef, const double[::1] cutpoints, link, family="cumulative",
+            const double[::1] offset=None, const double[::1] scale=None):
     """Class probabilities, or None if a row's score is not finite.
 
-    `coef` has one row, or one for each cutpoint.
+    `coef` has one row, or one for each cutpoint. `offset` and `scale` have a value for each row.
     """
-    cdef Predictor job = Predictor()
+    cdef Predictor job = PREDICTORS[family]()
     cdef Py_ssize_t m = cutpoints.shape[0], p = coef.shape[1]
     cdef int thread, n_threads
     job.x, job.link, job.m = view_matrix(X), <Link> <int> LINKS.index(link), m
     if job.x.p != p or m == 0 or coef.shape[0] not in (1, m):
         raise ValueError("the shapes of X, the slopes and the cutpoints do not match")
-    job.recipe = AGAINST_REST if against_rest else CROSSING if coef.shape[0] > 1 else PARALLEL
-    job.n_classes = m if against_rest else m + 1
+    job.parallel, job.n_classes = coef.shape[0] == 1, job.count_classes()
     result = np.empty((job.x.n, job.n_classes))
     cdef double[:, ::1] out = result
-    job.coef, job.cutpoints, job.out = &coef[0, 0], &cutpoints[0], &out[0, 0]
+    job.coef, job.cutpoints, job.out = &coef[0, 0] if p else NULL, &cutpoints[0], &out[0, 0]
+    if offset is not None:
+        job.offset = &offset[0]
+    if scale is not None:
+        job.scale = &scale[0]
     job.zeros, job.ones = job.doubles(p), job.doubles(p)
     fill(job.ones, p, 1.0)
-    job.n_chunks = count_chunks(job.x.n * (0.4 * p + 2.0 * m))
+    job.n_chunks = count_chunks(job.x.n * (COLUMN_COST * p + 2 * LOGIT_COST * m))
     n_threads = count_threads(job.n_chunks)
     for thread in range(n_threads):
         job.work[thread] = <Forecast*> job.zeroed(sizeof(Forecast))
         job.work[thread].columns = <double*> job.reserve(p * STRIDE * sizeof(double))
-        job.work[thread].curves = job.doubles(coef.shape[0] * STRIDE)
+        job.work[thread].curves = <double*> job.reserve((m + 1) * STRIDE * sizeof(double))
     with nogil:
-        run_chunks(predict_chunk, <void*> job, job.n_chunks, n_threads)
+        run_chunks(run_predictor, <void*> job, job.n_chunks, n_threads)
     for thread in range(n_threads):
         if job.work[thread].failed:
             return None

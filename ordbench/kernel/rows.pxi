@@ -1,25 +1,19 @@
 # The caller's matrix as the passes read it: in blocks of centred, scaled columns,
 # with the rows of each class side by side. Large matrices are never copied.
-
-from cython cimport floating
-from libc.stdint cimport int32_t, uint16_t
-
-
-cdef extern from "platform.h" nogil:
-    void prefetch "ordbench_prefetch"(const void* address)
-
+# Families reach it through three products alone: X b, X'v and X'WX.
 
 cdef enum:
     CACHE_BYTES = 4 << 20  # blocks are kept between passes up to this size
     WINDOW = 1024  # rows are sorted by class within windows that fit the cache
     PROBES = 15  # rows from which a column's centre and scale are taken
-    AHEAD = 64  # how many rows early a row is requested from memory
 
-
-cdef struct Matrix:
-    const char* data
-    Py_ssize_t n, p, row_step, column_step
-    bint single
+# A sample this large puts the start within the range of quadratic convergence.
+cdef enum:
+    SAMPLE_ROWS = 600
+    SAMPLE_ROWS_PER_COLUMN = 25
+    SAMPLE_ROWS_PER_CLASS = 8
+    SMALLEST_STRIDE = 4  # a larger sample costs as much as the passes that it saves
+    LARGEST_STRIDE = 32  # a smaller one would save nothing more
 
 
 # Neighbouring rows of one class, within a block.
@@ -28,67 +22,15 @@ cdef struct Run:
     int32_t label
 
 
-cdef Matrix view_matrix(X) except *:
-    cdef const double[:, :] x
-    cdef const float[:, :] single
-    if X.itemsize == 4:
-        single = X
-        return Matrix(
-            <const char*> &single[0, 0], single.shape[0], single.shape[1],
-            single.strides[0], single.strides[1], True,
-        )
-    x = X
-    return Matrix(
-        <const char*> &x[0, 0], x.shape[0], x.shape[1], x.strides[0], x.strides[1], False
-    )
-
-
-cdef inline double element(const Matrix* x, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
-    cdef const char* address = x.data + i * x.row_step + j * x.column_step
-    return (<const float*> address)[0] if x.single else (<const double*> address)[0]
-
-
-cdef inline void gather_as(
-    const floating* data, const Matrix* x, const int32_t* index, Py_ssize_t n,
-    Py_ssize_t upcoming, const double* centre, const double* shrink, Out out,
-) noexcept nogil:
-    cdef const floating* row[LANES]
-    cdef const floating* coming[LANES]
-    cdef Py_ssize_t i, j, group, lane, last = x.p - 1
-    cdef Py_ssize_t down = x.row_step // <Py_ssize_t> sizeof(floating)
-    cdef Py_ssize_t across = x.column_step // <Py_ssize_t> sizeof(floating)
-    cdef bint by_column = fabs(down) < fabs(across)
-    # The rows of a class lie scattered, which defeats the processor's own prefetching.
-    # Asking for one cache line a column keeps pace with the reading, and is worth 4x.
-    for group in range(padded(n) // LANES):
-        i = group * LANES
-        for lane in range(LANES):
-            row[lane] = data + index[i + lane] * down
-            if by_column:
-                coming[lane] = data + (upcoming + i) * down + lane * across
-                continue
-            coming[lane] = data + index[i + lane + AHEAD] * down
-            prefetch(coming[lane] + (last & -LANES) * across)
-            prefetch(coming[lane] + last * across)
-        for j in range(x.p):
-            prefetch(coming[j & (LANES - 1)] + (j & -LANES) * across)
-            for lane in range(LANES):
-                out[j * STRIDE + i + lane] = (row[lane][j * across] - centre[j]) * shrink[j]
-
-
-cdef void gather(
-    const Matrix* x, const int32_t* index, Py_ssize_t n,
-    Py_ssize_t upcoming, const double* centre, const double* shrink, Out out,
-) noexcept nogil:
-    """Copy n rows into a block.
-
-    `index` holds valid rows for LANES + AHEAD more, and the rows from `upcoming` on
-    will be wanted soon.
-    """
-    if x.single:
-        gather_as(<const float*> x.data, x, index, n, upcoming, centre, shrink, out)
-    else:
-        gather_as(<const double*> x.data, x, index, n, upcoming, centre, shrink, out)
+# One thread's view of up to BLOCK rows.
+cdef struct Block:
+    double panel[4 * STRIDE]
+    Span rows  # from 0
+    const int32_t* index  # their places in the caller's X
+    const Run* runs
+    Py_ssize_t n_runs
+    const double* columns
+    double* buffer  # for the columns, where they are not cached
 
 
 cdef double middle(double* values, Py_ssize_t n) noexcept nogil:
@@ -102,20 +44,21 @@ cdef double middle(double* values, Py_ssize_t n) noexcept nogil:
     return values[n // 2]
 
 
-@cython.final
 cdef class Rows(Arena):
     """Every `stride`-th row of each class, leaving out rows of weight zero.
 
-    Finite values, ranks below `n_classes` and matching lengths are the caller's
-    to ensure. One Rows serves any number of fits, one at a time.
+    The first `n_nonparallel` columns have a slope for each cutpoint, and the last `n_scale`
+    act on the scale; those are not centred. Finite values, ranks below `n_classes` and matching
+    lengths are the caller's to ensure. One Rows serves any number of fits, one at a time.
     """
 
-    cdef readonly object X, ranks, weights
-    cdef readonly Py_ssize_t n, p, n_classes
+    cdef readonly object X, ranks, weights, offset
+    cdef readonly Py_ssize_t n, p, n_classes, n_nonparallel, n_scale
     cdef Matrix x
     cdef const double* weight
+    cdef const double* row_offset
     cdef double* class_weight
-    cdef double total_weight, least_weight
+    cdef double total_weight, least_weight, mean_offset
     cdef Py_ssize_t n_blocks, smallest_class, window
     cdef int32_t* order
     cdef Run* runs
@@ -123,20 +66,26 @@ cdef class Rows(Arena):
     cdef double* centre
     cdef double* shrink  # 1 / scale
     cdef char* constant
-    cdef char* aliased  # NULL until a fit has had reason to look
+    cdef char* aliased  # as found by an earlier fit with parallel slopes, or NULL
     cdef double* cache
     cdef Rows sample
 
-    def __init__(self, X, ranks, Py_ssize_t n_classes, weights=None, Rows whole=None,
+    def __init__(self, X, ranks, Py_ssize_t n_classes, weights=None, offset=None,
+                 Py_ssize_t n_nonparallel=0, Py_ssize_t n_scale=0, Rows whole=None,
                  Py_ssize_t stride=1):
         cdef const uint16_t[::1] rank = ranks
-        cdef const double[::1] weight
-        self.X, self.ranks, self.weights = X, ranks, weights
+        cdef const double[::1] values
+        self.X, self.ranks, self.weights, self.offset = X, ranks, weights, offset
         self.x = view_matrix(X)
         self.p, self.n_classes = self.x.p, n_classes
+        self.n_nonparallel, self.n_scale = n_nonparallel, n_scale
         if weights is not None:
-            weight = weights
-            self.weight = &weight[0]
+            values = weights
+            self.weight = &values[0]
+        if offset is not None:
+            values = offset
+            self.row_offset = &values[0]
+            self.mean_offset = np.average(offset, weights=weights)
         self.sort_by_class(&rank[0], stride)
         if whole is None:
             self.measure_columns()
@@ -226,8 +175,8 @@ cdef class Rows(Arena):
 
     cdef int measure_columns(self) except -1:
         # Medians of a few rows cost no pass over the data, and one wild value
-        # cannot drag them, as it would a mean. Newton's steps do not depend on
-        # them: they only keep rounding small and give tolerances a unit.
+        # cannot move them far, as it would a mean. Newton's steps do not depend
+        # on them: they only keep rounding small and give tolerances a unit.
         cdef double values[PROBES]
         cdef double distances[PROBES]
         cdef Py_ssize_t i, j, n_away, n = min(<Py_ssize_t> PROBES, self.n)
@@ -237,7 +186,7 @@ cdef class Rows(Arena):
         for j in range(self.p):
             for i in range(n):
                 values[i] = element(&self.x, self.order[(2 * i + 1) * self.n // (2 * n)], j)
-            self.centre[j] = middle(values, n)
+            self.centre[j] = middle(values, n) if j < self.p - self.n_scale else 0
             n_away = 0
             for i in range(n):
                 distances[n_away] = self.distance(values[i], j)
@@ -267,10 +216,15 @@ cdef class Rows(Arena):
     cdef int draw_sample(self) except -1:
         """Keep a sample to start from, if one is both small and big enough."""
         cdef Py_ssize_t stride = min(
-            32, self.n // (600 + 25 * self.p), self.smallest_class // 8
+            <Py_ssize_t> LARGEST_STRIDE,
+            self.n // (SAMPLE_ROWS + SAMPLE_ROWS_PER_COLUMN * self.p),
+            self.smallest_class // SAMPLE_ROWS_PER_CLASS,
         )
-        if stride >= 4:
-            self.sample = Rows(self.X, self.ranks, self.n_classes, self.weights, self, stride)
+        if stride >= SMALLEST_STRIDE:
+            self.sample = Rows(
+                self.X, self.ranks, self.n_classes, self.weights, self.offset,
+                self.n_nonparallel, self.n_scale, self, stride,
+            )
         return 0
 
     cdef int fill_cache(self) except -1:
@@ -279,18 +233,59 @@ cdef class Rows(Arena):
         if self.n_blocks * size * sizeof(double) <= CACHE_BYTES:
             cache = <double*> self.reserve(self.n_blocks * size * sizeof(double))
             for block in range(self.n_blocks):
-                self.columns(block, cache + block * size)
+                self.gather_block(block, cache + block * size)
             self.cache = cache
         return 0
 
-    cdef inline Py_ssize_t length(self, Py_ssize_t block) noexcept nogil:
-        return min(<Py_ssize_t> BLOCK, self.n - block * BLOCK)
-
-    cdef const double* columns(self, Py_ssize_t block, double* scratch) noexcept nogil:
-        if self.cache != NULL:
-            return self.cache + block * self.p * STRIDE
+    cdef void gather_block(self, Py_ssize_t number, double* out) noexcept nogil:
+        cdef Py_ssize_t first = number * BLOCK
         gather(
-            &self.x, self.order + block * BLOCK, self.length(block),
-            block * BLOCK + self.window, self.centre, self.shrink, scratch,
+            &self.x, self.order + first, min(<Py_ssize_t> BLOCK, self.n - first),
+            first + self.window, self.centre, self.shrink, out,
         )
-        return scratch
+
+    cdef void load(self, Py_ssize_t number, Block* b) noexcept nogil:
+        b.rows = Span(0, min(<Py_ssize_t> BLOCK, self.n - number * BLOCK))
+        b.index, b.runs = self.order + number * BLOCK, self.runs + self.first_run[number]
+        b.n_runs = self.first_run[number + 1] - self.first_run[number]
+        if self.cache != NULL:
+            b.columns = self.cache + number * self.p * STRIDE
+        else:
+            self.gather_block(number, b.buffer)
+            b.columns = b.buffer
+
+    # The three products, on some rows and columns of a block. Vectors start at those rows.
+
+    cdef void product(
+        self, const Block* b, Span rows, Span columns, const double* coef, double* out
+    ) noexcept nogil:
+        """out = X coef."""
+        combine_columns(corner(b, rows, columns), coef, columns.n, rows.n, out)
+
+    cdef void add_transposed(
+        self, const Block* b, Span rows, Span columns, double factor, const double* v, double* out
+    ) noexcept nogil:
+        """out += factor X'v."""
+        add_dots(factor, v, corner(b, rows, columns), columns.n, rows.n, out)
+
+    cdef void add_weighted_gram(
+        self, Block* b, Span rows, Span left, Span right, const double* weight,
+        double* out, Py_ssize_t stride,
+    ) noexcept nogil:
+        """out += X[left]' W X[right]; its lower triangle if left is right."""
+        if left.n:
+            add_gram(
+                weight, corner(b, rows, left), left.n, corner(b, rows, right), right.n, rows.n,
+                b.panel, out, stride,
+            )
+
+    cdef void add_squares(self, const Block* b, double* out) noexcept nogil:
+        """Add each row's squared length to out."""
+        cdef Py_ssize_t i, j
+        for j in range(self.p):
+            for i in range(b.rows.n):
+                out[i] += b.columns[j * STRIDE + i] * b.columns[j * STRIDE + i]
+
+
+cdef inline const double* corner(const Block* b, Span rows, Span columns) noexcept nogil:
+    return b.columns + columns.start * STRIDE + rows.start

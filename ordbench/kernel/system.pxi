@@ -1,76 +1,103 @@
-# The Newton system. Its tridiagonal cutpoint block is eliminated first, so that
-# factorising, solving and the variances all cost time linear in the classes.
-
-from libc.math cimport sqrt
-from libc.string cimport memcpy
+# The Newton system. Its cutpoint block is a band matrix, and is eliminated first. With a narrow
+# band, factorising, solving and the variances all cost time linear in the classes; with a
+# bandwidth of m - 1 the system is dense.
 
 # A pivot below this share of its diagonal entry is rounding error.
 cdef double WEAK_PIVOT = 1e-14
+cdef double LEAST_PIVOT = 1e-280  # its square root and inverse stay finite
 
 
-@cython.final
 cdef class System(Arena):
-    cdef Py_ssize_t p, m
-    cdef double* pivots  # m: D of the cutpoint block's L D L'
-    cdef double* ratios  # m: L's subdiagonal
-    cdef double* tilt  # m x p: the cutpoint block's inverse times the cross block
-    cdef double* factor  # p x p: Cholesky factor of what is left for the slopes
-    cdef double* inverse  # p: one over its diagonal; 0 for a dropped column
-    cdef char* dropped  # p: slopes held at zero
-    cdef double smallest  # the least slope pivot, as a share of its diagonal entry
-    cdef bint weak, indefinite
+    """Factorises a Hessian, and turns gradients into steps."""
 
-    def __init__(self, Py_ssize_t p, Py_ssize_t m):
-        self.p, self.m = p, m
-        self.pivots, self.ratios = self.doubles(m), self.doubles(m)
-        self.tilt, self.factor = self.doubles(m * p), self.doubles(p * p)
-        self.inverse = self.doubles(p)
-        self.dropped = <char*> self.zeroed(p)
+    cdef Py_ssize_t n_slopes, m, bandwidth
+    # These four lie in one run of memory, of `size` doubles.
+    cdef double* band  # L D L' of the cutpoint block: [k, 0] is D, and [k, d] is L[k, k - d]
+    cdef double* multiplier  # m x slopes: the cutpoint block's inverse times the cross block
+    cdef double* inverse_diagonal  # of `factor`; 0 for a dropped slope
+    cdef double* factor  # the Cholesky factor of the slopes' Schur complement
+    cdef Py_ssize_t size
+    cdef char* dropped  # the slopes that are held at zero
+    cdef double drop_below  # if positive, a slope with a smaller relative pivot is dropped too
+    # Of the last factorisation.
+    cdef double smallest_pivot  # among the slopes, as a share of its diagonal entry
+    cdef bint weak  # a pivot was lost in rounding, so that steps along it are too short
+    cdef bint indefinite
+
+    def __init__(self, Py_ssize_t n_slopes, Py_ssize_t m, Py_ssize_t bandwidth):
+        self.n_slopes, self.m, self.bandwidth = n_slopes, m, bandwidth
+        self.size = m * (bandwidth + 1) + (m + 1 + n_slopes) * n_slopes
+        self.band = self.doubles(self.size)
+        self.multiplier = self.band + m * (bandwidth + 1)
+        self.inverse_diagonal = self.multiplier + m * n_slopes
+        self.factor = self.inverse_diagonal + n_slopes
+        self.dropped = <char*> self.zeroed(n_slopes)
+
+    cdef int factorise(self, const Sums* s) except -1 nogil:
+        self.eliminate_cutpoints(s)
+        self.cholesky(s.gram)
+        return 0
+
+    cdef int solve(self, const double* theta, const double* gradient, double* step) except -1 nogil:
+        """Set the step from theta to the minimum of the quadratic model: -H^-1 gradient."""
+        self.reduce(gradient, step)
+        self.forward(step, 0)
+        self.backward(step)
+        self.solve_cutpoints(gradient, step)
+        return 0
+
+    cdef inline double* entry(self, double* band, Py_ssize_t k, Py_ssize_t l) noexcept nogil:
+        return band + k * (self.bandwidth + 1) + k - l
 
     cdef inline double usable(self, double pivot, double diagonal) noexcept nogil:
-        """Raise a pivot that is lost in rounding, which damps the step along it."""
-        cdef double floor = WEAK_PIVOT * fabs(diagonal) + 1e-280
+        """Raise a pivot that is lost in rounding, and note it in `weak` and `indefinite`."""
+        cdef double floor = WEAK_PIVOT * fabs(diagonal) + LEAST_PIVOT
         if pivot > floor:
             return pivot
         self.weak = True
         self.indefinite |= pivot < -10 * floor
         return floor
 
-    cdef void factorise(self, const Sums* s, double drop_below) noexcept nogil:
-        """Also drop each column whose pivot is under a positive `drop_below`."""
-        self.weak = self.indefinite = False
-        self.smallest = 1
-        memcpy(self.factor, s.gram, self.p * self.p * sizeof(double))
-        self.eliminate_cutpoints(s)
-        self.cholesky(s.gram, drop_below)
-
     cdef void eliminate_cutpoints(self, const Sums* s) noexcept nogil:
-        cdef Py_ssize_t j, k, p = self.p
-        cdef double pivot
+        """Set `band` and `multiplier`, and leave the Schur complement in `factor`."""
+        cdef Py_ssize_t j, k, l, first, p = self.n_slopes
+        cdef double* L = self.band
         cdef double* row
-        memcpy(self.tilt, s.cross, self.m * p * sizeof(double))
+        cdef double value, pivot
+        self.weak = self.indefinite = False
+        self.smallest_pivot = 1
+        memcpy(self.factor, s.gram, p * p * sizeof(double))
+        memcpy(self.multiplier, s.cross, self.m * p * sizeof(double))
         for k in range(self.m):
-            row, pivot = self.tilt + k * p, s.diagonal[k]
-            if k:
-                pivot -= self.ratios[k - 1] * s.beside[k - 1]
-                add_scaled(-self.ratios[k - 1], row - p, p, row)
-            self.pivots[k] = pivot = self.usable(pivot, s.diagonal[k])
-            self.ratios[k] = s.beside[k] / pivot
+            row, pivot = self.multiplier + k * p, self.entry(s.band, k, k)[0]
+            first = max(k - self.bandwidth, 0)
+            for l in range(first, k):
+                value = self.entry(s.band, k, l)[0]
+                for j in range(first, l):
+                    value -= self.entry(L, k, j)[0] * self.entry(L, l, j)[0] * self.pivot(j)
+                self.entry(L, k, l)[0] = value / self.pivot(l)
+                pivot -= self.entry(L, k, l)[0] * value
+                add_scaled(-self.entry(L, k, l)[0], self.multiplier + l * p, p, row)
+            self.entry(L, k, k)[0] = pivot = self.usable(pivot, self.entry(s.band, k, k)[0])
             for j in range(p):
                 add_scaled(-row[j] / pivot, row, j + 1, self.factor + j * p)
         for k in reversed(range(self.m)):
-            row = self.tilt + k * p
+            row, pivot = self.multiplier + k * p, self.pivot(k)
             for j in range(p):
-                row[j] /= self.pivots[k]
-            if k + 1 < self.m:
-                add_scaled(-self.ratios[k], row + p, p, row)
+                row[j] /= pivot
+            for l in range(k + 1, min(k + 1 + self.bandwidth, self.m)):
+                add_scaled(-self.entry(L, l, k)[0], self.multiplier + l * p, p, row)
 
-    cdef void cholesky(self, const double* gram, double drop_below) noexcept nogil:
+    cdef inline double pivot(self, Py_ssize_t k) noexcept nogil:
+        return self.entry(self.band, k, k)[0]
+
+    cdef void cholesky(self, const double* gram) noexcept nogil:
+        """Factorise `factor` in place. Pivots are judged against the diagonal of `gram`."""
         # In column order, so that of several collinear columns the last is dropped.
-        cdef Py_ssize_t i, j, first, p = self.p
+        cdef Py_ssize_t i, j, first, p = self.n_slopes
         cdef double* L = self.factor
         cdef double* panel
-        cdef double pivot, diagonal, reach
+        cdef double pivot, diagonal, scale
         for first in range(0, p, 4):
             panel = L + first * p
             add_panel(-1.0, panel, p - first, panel, min(4, p - first), p, first,
@@ -79,71 +106,97 @@ cdef class System(Arena):
                 for i in range(j, p):
                     L[i * p + j] -= dot(L + i * p + first, L + j * p + first, j - first)
                 pivot, diagonal = L[j * p + j], gram[j * p + j]
-                if drop_below > 0 and pivot <= drop_below * diagonal:
+                if self.drop_below > 0 and pivot <= self.drop_below * diagonal:
                     self.dropped[j] = True
-                self.inverse[j] = reach = 0
+                self.inverse_diagonal[j] = scale = 0
                 if not self.dropped[j]:
-                    self.smallest = min(self.smallest, pivot / diagonal if diagonal else 0)
-                    self.inverse[j] = 1 / sqrt(self.usable(pivot, diagonal))
-                    reach = self.inverse[j] if pivot > WEAK_PIVOT * diagonal else 0
+                    self.smallest_pivot = min(
+                        self.smallest_pivot, pivot / diagonal if diagonal else 0
+                    )
+                    self.inverse_diagonal[j] = 1 / sqrt(self.usable(pivot, diagonal))
+                    scale = self.inverse_diagonal[j] if pivot > WEAK_PIVOT * diagonal else 0
                 for i in range(j + 1, p):
-                    L[i * p + j] *= reach
+                    L[i * p + j] *= scale
+
+    cdef void reduce(self, const double* gradient, double* out) noexcept nogil:
+        """Minus the slopes' gradient, once the cutpoints are eliminated."""
+        cdef Py_ssize_t k, p = self.n_slopes
+        for k in range(p):
+            out[k] = -gradient[k]
+        for k in range(self.m):
+            add_scaled(gradient[p + k], self.multiplier + k * p, p, out)
 
     cdef void forward(self, double* v, Py_ssize_t first) noexcept nogil:
         """v = L^-1 v, where v is zero before `first`."""
         cdef Py_ssize_t j
         cdef const double* row
-        for j in range(first, self.p):
-            row = self.factor + j * self.p
-            v[j] = (v[j] - dot(row + first, v + first, j - first)) * self.inverse[j]
+        for j in range(first, self.n_slopes):
+            row = self.factor + j * self.n_slopes
+            v[j] = (v[j] - dot(row + first, v + first, j - first)) * self.inverse_diagonal[j]
 
     cdef void backward(self, double* v) noexcept nogil:
         cdef Py_ssize_t j
-        for j in reversed(range(self.p)):
-            v[j] *= self.inverse[j]
-            add_scaled(-v[j], self.factor + j * self.p, j, v)
+        for j in reversed(range(self.n_slopes)):
+            v[j] *= self.inverse_diagonal[j]
+            add_scaled(-v[j], self.factor + j * self.n_slopes, j, v)
 
-    cdef void solve(self, const double* gradient, double* step) noexcept nogil:
-        """step = -H^-1 gradient."""
-        cdef Py_ssize_t k, p = self.p, m = self.m
+    cdef void solve_cutpoints(self, const double* gradient, double* step) noexcept nogil:
+        """Complete a step whose slopes are set."""
+        cdef Py_ssize_t k, l, p = self.n_slopes, m = self.m
         cdef double* cuts = step + p
-        for k in range(p + m):
-            step[k] = -gradient[k]
         for k in range(m):
-            add_scaled(gradient[p + k], self.tilt + k * p, p, step)
-        self.forward(step, 0)
-        self.backward(step)
-        for k in range(1, m):
-            cuts[k] -= self.ratios[k - 1] * cuts[k - 1]
+            cuts[k] = -gradient[p + k]
+            for l in range(max(k - self.bandwidth, 0), k):
+                cuts[k] -= self.entry(self.band, k, l)[0] * cuts[l]
         for k in reversed(range(m)):
-            cuts[k] /= self.pivots[k]
-            if k + 1 < m:
-                cuts[k] -= self.ratios[k] * cuts[k + 1]
+            cuts[k] /= self.pivot(k)
+            for l in range(k + 1, min(k + 1 + self.bandwidth, m)):
+                cuts[k] -= self.entry(self.band, l, k)[0] * cuts[l]
         for k in range(m):
-            cuts[k] -= dot(self.tilt + k * p, step, p)
+            cuts[k] -= dot(self.multiplier + k * p, step, p)
 
-    cdef void variances(
-        self, const double* offset, const Sums* meat, double* v, double* out
-    ) noexcept nogil:
-        """Of each slope, and of each cutpoint plus offset . slopes.
+    cdef int variances(self, Design design, const Sums* meat, double* out) except -1:
+        """Of each slope, and of each cutpoint on the caller's scale.
 
         They are sandwich variances if `meat` holds a SANDWICH pass.
         """
-        cdef Py_ssize_t j, k, p = self.p
-        cdef double own = 0  # the diagonal of the cutpoint block's inverse
-        for j in range(p):
-            fill(v, p, 0.0)
-            v[j] = 1
-            out[j] = self.slope_variance(v, j, meat)
-        for k in reversed(range(self.m)):
+        cdef Py_ssize_t j, k, p = self.n_slopes
+        cdef Arena scratch = Arena()
+        cdef double* v = scratch.doubles(p)
+        cdef double* inverse = scratch.doubles(self.m * (self.bandwidth + 1))
+        cdef double own
+        with nogil:
             for j in range(p):
-                v[j] = offset[j] - self.tilt[k * p + j]
-            own = 1 / self.pivots[k] + self.ratios[k] * self.ratios[k] * own
-            out[p + k] = self.slope_variance(v, 0, meat)
-            if meat == NULL:
-                out[p + k] += own
-            else:
-                out[p + k] += own * (own * meat.diagonal[k] + 2 * dot(v, meat.cross + k * p, p))
+                fill(v, p, 0.0)
+                v[j] = 1
+                out[j] = self.slope_variance(v, j, meat)
+            self.invert_band(inverse)
+            for k in range(self.m):
+                design.cutpoint_shift(k, v)
+                add_scaled(-1.0, self.multiplier + k * p, p, v)
+                out[p + k], own = self.slope_variance(v, 0, meat), self.entry(inverse, k, k)[0]
+                if meat == NULL:
+                    out[p + k] += own
+                else:  # a composite family's cutpoint block is diagonal
+                    out[p + k] += own * (
+                        own * meat.band[k * (meat.bandwidth + 1)]
+                        + 2 * dot(v, meat.cross + k * p, p)
+                    )
+        return 0
+
+    cdef void invert_band(self, double* out) noexcept nogil:
+        """The entries of the cutpoint block's inverse that lie in the band (Takahashi, 1973)."""
+        cdef Py_ssize_t j, k, l, stop
+        cdef double value
+        for k in reversed(range(self.m)):
+            stop = min(k + 1 + self.bandwidth, self.m)
+            for l in reversed(range(k, stop)):
+                value = 1 / self.pivot(k) if l == k else 0
+                for j in range(k + 1, stop):
+                    value -= (
+                        self.entry(self.band, j, k)[0] * self.entry(out, max(j, l), min(j, l))[0]
+                    )
+                self.entry(out, l, k)[0] = value
 
     cdef double slope_variance(
         self, double* v, Py_ssize_t first, const Sums* meat
@@ -154,9 +207,9 @@ cdef class System(Arena):
         cdef double result = 0
         self.forward(v, first)
         if meat == NULL:
-            return dot(v, v, self.p)
+            return dot(v, v, self.n_slopes)
         self.backward(v)
-        for j in range(self.p):
-            row = meat.gram + j * self.p
+        for j in range(self.n_slopes):
+            row = meat.gram + j * self.n_slopes
             result += v[j] * (2 * dot(row, v, j) + row[j] * v[j])
         return result

@@ -1,57 +1,32 @@
-# What each row of a block adds to the loss and to its derivatives by the row's score.
+# What a row adds to the loss, and to its derivatives by the row's distances from the cutpoints.
 
 # Below this a probability is worked in log space. It leaves room for the part
 # of a difference that underflowed to be negligible.
 cdef double UNDERFLOW = 1e-250
+cdef double CAUCHY_TAIL = 1e3  # beyond this the difference of two Cauchy tails loses 3 digits
 
 
-# One thread's buffers.
-cdef struct Work:
-    double eta[BLOCK + LANES]
-    double weight[BLOCK + LANES]
-    double label[BLOCK]
-    double slope[BLOCK]  # the loss's derivative by each row's score
-    double curve[BLOCK]  # and its second derivative
-    double a[BLOCK]
-    double b[BLOCK]
-    double up[BLOCK]
+# The terms of a run of rows, each of which lies between an upper and a lower cutpoint.
+cdef struct Interval:
+    double a[BLOCK]  # from the row's score to the upper cutpoint
+    double b[BLOCK]  # and to the lower
+    double gap[BLOCK]  # a - b, without its cancellation
+    double up[BLOCK]  # these four are as in RowTerms, times the row's weight
     double down[BLOCK]
-    double up_curve[BLOCK]
-    double down_curve[BLOCK]
-    double value[BLOCK]
-    double grow[BLOCK]
-    double fade[BLOCK]
-    double panel[4 * STRIDE]
+    double up_second[BLOCK]
+    double down_second[BLOCK]
+    double coupling[BLOCK]  # minus the loss's mixed derivative by a and b
+    double probability[BLOCK]
+    double loglik[BLOCK]
     Tails above
     Tails below
-    double* columns
-    double* scores
 
 
-cdef inline double logistic_terms(
-    const double* margin, Out decay, const double* weight, Py_ssize_t n,
-    Out slope, Out curve,
-) noexcept nogil:
-    """The sum of log(1 + exp(-margin)), given decay = exp(-|margin|), which it spoils."""
-    cdef Py_ssize_t i
-    cdef double near, far, hinge = 0, product = 1
-    for i in range(n):
-        near = 1 / (1 + decay[i])
-        far = decay[i] * near
-        slope[i] = far if margin[i] > 0 else near
-        curve[i] = far * near
-        hinge += max(-margin[i], 0.0)
-        product *= 1 + decay[i]  # at most 2 ** BLOCK, so one log serves every row
-    if weight == NULL:
-        return hinge + log(product)
-    hinge = 0
-    for i in range(n):
-        slope[i] *= weight[i]
-        curve[i] *= weight[i]
-        hinge += weight[i] * max(-margin[i], 0.0)
-        decay[i] += 1
-    take_logs(decay, n)
-    return hinge + dot(weight, decay, n)
+# The terms of some rows in a logistic regression.
+cdef struct Logistic:
+    double margin[BLOCK]  # positive where the row is on its own side
+    double decay[BLOCK]  # exp(-|margin|)
+    double scratch[BLOCK]
 
 
 cdef inline void distances(
@@ -62,119 +37,95 @@ cdef inline void distances(
         out[i] = sign * (cutpoint - eta[i])
 
 
-cdef inline double logistic_side(
-    Work* w, double cutpoint, double sign, Py_ssize_t start, Py_ssize_t n,
-    const double* weight, Out slope, Out curve,
+cdef inline double logistic_terms(
+    Logistic* t, const double* weight, Py_ssize_t n, Out first, Out second
 ) noexcept nogil:
-    if fabs(cutpoint) == INFINITY:
-        fill(slope, n, 0.0)
-        fill(curve, n, 0.0)
-        return 0
-    distances(cutpoint, sign, w.eta + start, n, w.a)
-    logistic_decay(w.a, n, w.b, w.value)
-    return logistic_terms(w.a, w.value, weight, n, slope, curve)
+    """The sum of log(1 + exp(-margin)), minus its derivatives, and its second derivatives.
 
-
-cdef (double, double, double) logit_run(
-    Work* w, double high, double low, Py_ssize_t start, Py_ssize_t n, bint weighted
-) noexcept nogil:
-    """A run's loss, the push between its two cutpoints, and their coupling.
-
-    F(a) - F(b) = F(a) (1 - F(b)) (1 - exp(b - a)), and a - b is the same in every
-    row: two binary terms and a constant, all exact however far out a row lies.
+    `t.margin` and `t.decay` must be set. A NULL weight is 1.
     """
-    cdef const double* weight = w.weight + start if weighted else NULL
-    cdef double count, odds
-    cdef double loss = (
-        logistic_side(w, high, 1.0, start, n, weight, w.up, w.up_curve)
-        + logistic_side(w, low, -1.0, start, n, weight, w.down, w.down_curve)
-    )
-    if high - low == INFINITY:
-        return loss, 0.0, 0.0
-    count = total(weight, n) if weighted else n
-    odds = 1 / expm1(high - low)
-    return loss + count * log1p(odds), count * odds, count * odds * (1 + odds)
-
-
-cdef (double, double, double) general_run(
-    Work* w, Link link, double high, double low, Py_ssize_t start, Py_ssize_t n, double relief
-) noexcept nogil:
-    """As logit_run, for any other link, less the share `relief` of negative curvature."""
-    cdef const double* weight = w.weight + start
-    cdef bint cauchy = link == CAUCHIT and high - low < INFINITY
-    cdef double reach = 1e3 if cauchy else INFINITY  # Cauchy tails cancel 1e-13 here
-    cdef double inverse, coupling = 0
-    cdef Py_ssize_t i, n_far = 0
-    cdef RowTerms t
-    distances(high, 1.0, w.eta + start, n, w.a)
-    distances(low, 1.0, w.eta + start, n, w.b)
-    if high < INFINITY:
-        evaluate_tails(link, w.a, n, True, &w.above)
-    else:
-        endless_tails(True, n, &w.above)
-    if low > -INFINITY:
-        evaluate_tails(link, w.b, n, True, &w.below)
-    else:
-        endless_tails(False, n, &w.below)
-    difference_tails(&w.above, &w.below, n, w.grow)
+    cdef Py_ssize_t i
+    cdef double larger, smaller, hinge = 0, product = 1
     for i in range(n):
-        n_far += (w.grow[i] < UNDERFLOW) | (fabs(w.a[i]) > reach)
-        w.value[i] = max(w.grow[i], UNDERFLOW)
-        inverse = 1 / w.value[i]
-        w.up[i] = w.above.density[i] * inverse
-        w.down[i] = w.below.density[i] * inverse
-        w.up_curve[i] = w.up[i] * (w.up[i] - w.down[i] - w.above.bend[i])
-        w.down_curve[i] = w.down[i] * (w.down[i] - w.up[i] + w.below.bend[i])
-    take_logs(w.value, n)
-    for i in range(n if n_far else 0):
-        if cauchy and fabs(w.a[i]) > reach:
-            t = far_cauchy_row(w.a[i], w.b[i], high - low)
-        elif w.grow[i] < UNDERFLOW:
-            t = far_row(link, w.a[i], w.b[i])
+        larger = 1 / (1 + t.decay[i])
+        smaller = t.decay[i] * larger
+        first[i] = smaller if t.margin[i] > 0 else larger
+        second[i] = smaller * larger
+        hinge += max(-t.margin[i], 0.0)
+        product *= 1 + t.decay[i]  # at most 2 ** BLOCK, so one log serves every row
+    if weight == NULL:
+        return hinge + log(product)
+    hinge = 0
+    for i in range(n):
+        first[i] *= weight[i]
+        second[i] *= weight[i]
+        hinge += weight[i] * max(-t.margin[i], 0.0)
+        t.scratch[i] = 1 + t.decay[i]
+    take_logs(t.scratch, n)
+    return hinge + dot(weight, t.scratch, n)
+
+
+cdef inline double logistic_side(
+    Logistic* t, double cutpoint, double sign, const double* eta, const double* weight,
+    Py_ssize_t n, Out first, Out second,
+) noexcept nogil:
+    """logistic_terms for rows below a cutpoint (sign 1) or above it (sign -1)."""
+    if fabs(cutpoint) == INFINITY:
+        fill(first, n, 0.0)
+        fill(second, n, 0.0)
+        return 0
+    distances(cutpoint, sign, eta, n, t.margin)
+    logistic_decay(t.margin, n, t.scratch, t.decay)
+    return logistic_terms(t, weight, n, first, second)
+
+
+cdef double interval_terms(
+    Interval* t, Link link, bint top, bint bottom, const double* weight, Py_ssize_t n,
+    double damping,
+) noexcept nogil:
+    """The sum of -log(F(a) - F(b)). It fills the rest of `t` from `a`, `b` and `gap`.
+
+    In the `top` class a is infinite, and in the `bottom` one b is. The share `damping` of any
+    negative curvature is left out.
+    """
+    cdef bint cauchy = link == CAUCHIT and not top and not bottom
+    cdef double limit = CAUCHY_TAIL if cauchy else INFINITY, inverse
+    cdef Py_ssize_t i, n_in_tails = 0
+    cdef RowTerms row
+    if top:
+        infinite_tails(True, n, &t.above)
+    else:
+        evaluate_tails(link, t.a, n, True, &t.above)
+    if bottom:
+        infinite_tails(False, n, &t.below)
+    else:
+        evaluate_tails(link, t.b, n, True, &t.below)
+    difference_tails(&t.above, &t.below, n, t.probability)
+    for i in range(n):
+        n_in_tails += (t.probability[i] < UNDERFLOW) | (fabs(t.a[i]) > limit)
+        t.loglik[i] = max(t.probability[i], UNDERFLOW)
+        inverse = 1 / t.loglik[i]
+        t.up[i] = t.above.density[i] * inverse
+        t.down[i] = t.below.density[i] * inverse
+        t.up_second[i] = t.up[i] * (t.up[i] - t.down[i] - t.above.log_slope[i])
+        t.down_second[i] = t.down[i] * (t.down[i] - t.up[i] + t.below.log_slope[i])
+    take_logs(t.loglik, n)
+    for i in range(n if n_in_tails else 0):
+        if fabs(t.a[i]) > limit and t.gap[i] > 0:
+            row = cauchy_tail_row(t.a[i], t.b[i], t.gap[i])
+        elif t.probability[i] < UNDERFLOW:
+            row = tail_row(link, INFINITY if top else t.a[i], -INFINITY if bottom else t.b[i])
         else:
             continue
-        w.value[i], w.up[i], w.down[i] = t.loglik, t.up, t.down
-        w.up_curve[i], w.down_curve[i] = t.up_curve, t.down_curve
-    for i in range(n if relief else 0):
-        w.up_curve[i] -= relief * min(w.up_curve[i], 0.0)
-        w.down_curve[i] -= relief * min(w.down_curve[i], 0.0)
+        t.loglik[i], t.up[i], t.down[i] = row.loglik, row.up, row.down
+        t.up_second[i], t.down_second[i] = row.up_second, row.down_second
+    for i in range(n if damping else 0):
+        t.up_second[i] -= damping * min(t.up_second[i], 0.0)
+        t.down_second[i] -= damping * min(t.down_second[i], 0.0)
     for i in range(n):
-        coupling += weight[i] * w.up[i] * w.down[i]
-        w.up[i] *= weight[i]
-        w.down[i] *= weight[i]
-        w.up_curve[i] *= weight[i]
-        w.down_curve[i] *= weight[i]
-    return -dot(weight, w.value, n), 0.0, coupling
-
-
-cdef bint share_exponential(Work* w, Py_ssize_t n) noexcept nogil:
-    """Take exp(eta) once for all of a block's thresholds, unless a row is too far out."""
-    cdef Py_ssize_t i, n_far = 0
-    exponentials(w.eta, n, w.grow)
-    for i in range(n):
-        n_far += fabs(w.eta[i]) > 300
-        w.fade[i] = 1 / w.grow[i]
-    return n_far == 0
-
-
-cdef double stacked_copy(
-    Work* w, Py_ssize_t k, double cutpoint, Py_ssize_t n, bint shared, bint weighted
-) noexcept nogil:
-    """The loss of copy k of a block, with its derivatives in `w.up` and `w.up_curve`."""
-    cdef Py_ssize_t i
-    cdef double loss, grow, fade, threshold = k
-    for i in range(n):
-        w.a[i] = cutpoint - w.eta[i] if w.label[i] <= threshold else w.eta[i] - cutpoint
-    if shared and fabs(cutpoint) <= 300:
-        grow = exp(cutpoint)
-        fade = 1 / grow
-        for i in range(n):
-            w.value[i] = min(w.grow[i] * fade, w.fade[i] * grow)
-    else:
-        logistic_decay(w.a, n, w.b, w.value)
-    loss = logistic_terms(
-        w.a, w.value, &w.weight[0] if weighted else NULL, n, w.up, w.up_curve
-    )
-    for i in range(n):
-        w.up[i] = w.up[i] if w.label[i] <= threshold else -w.up[i]
-    return loss
+        t.coupling[i] = weight[i] * t.up[i] * t.down[i]
+        t.up[i] *= weight[i]
+        t.down[i] *= weight[i]
+        t.up_second[i] *= weight[i]
+        t.down_second[i] *= weight[i]
+    return -dot(weight, t.loglik, n)

@@ -3,6 +3,8 @@
 
 import os
 
+from ordbench._cores import available_cores
+
 
 cdef extern from "pythread.h" nogil:
     ctypedef void* PyThread_type_lock

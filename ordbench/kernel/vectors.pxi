@@ -1,8 +1,10 @@
 # Buffers, and the loops over them that the compiler turns into vector code.
 
 from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
-from libc.math cimport exp, log
-from libc.string cimport memset
+from libc.math cimport exp, isfinite, log, sqrt
+from libc.string cimport memcpy, memset
+
+import numpy as np
 
 
 cdef extern from "platform.h" nogil:
@@ -14,6 +16,11 @@ cdef enum:
     LANES = 8  # doubles in the widest vector
     BLOCK = 256  # rows handled at once, so that a block's columns stay in cache
     STRIDE = 264  # from one column to the next; a power of two would collide in cache
+
+
+# A range of rows or of columns.
+cdef struct Span:
+    Py_ssize_t start, n
 
 
 cdef class Arena:
@@ -43,6 +50,14 @@ cdef class Arena:
             start = self.newest
             self.newest = <void**> start[0]
             PyMem_RawFree(start)
+
+
+cdef object to_array(const double* values, Py_ssize_t n):
+    result = np.empty(n)
+    cdef double[::1] out = result
+    if n:
+        memcpy(&out[0], values, n * sizeof(double))
+    return result
 
 
 cdef inline Py_ssize_t padded(Py_ssize_t n) noexcept nogil:
@@ -156,8 +171,8 @@ cdef void add_panel(
     Py_ssize_t stride, Py_ssize_t n, double* out, Py_ssize_t out_stride,
 ) noexcept nogil:
     """out[a, b] += factor * left[a] . right[b], for up to four right vectors."""
-    # Two left vectors by four right ones keep eight sums in registers. A
-    # missing vector is stood in for by the last one, and its sums are dropped.
+    # Two left vectors by four right ones keep eight sums in registers. The
+    # last vector replaces any missing one, whose sums are then dropped.
     cdef const double* r1 = right + min(1, n_right - 1) * stride
     cdef const double* r2 = right + min(2, n_right - 1) * stride
     cdef const double* r3 = right + min(3, n_right - 1) * stride
@@ -186,16 +201,17 @@ cdef void add_panel(
 
 
 cdef void add_gram(
-    const double* weight, const double* columns, Py_ssize_t p, Py_ssize_t n,
-    double* scratch, double* out,
+    const double* weight, const double* left, Py_ssize_t n_left,
+    const double* right, Py_ssize_t n_right, Py_ssize_t n,
+    double* scratch, double* out, Py_ssize_t out_stride,
 ) noexcept nogil:
-    """The lower triangle of out += columns' diag(weight) columns, for a block."""
-    cdef Py_ssize_t j, b, width
-    for j in range(0, p, 4):
-        width = min(4, p - j)
+    """out += left' diag(weight) right, for a block; its lower triangle if left is right."""
+    cdef Py_ssize_t j, b, width, first
+    for j in range(0, n_right, 4):
+        width, first = min(4, n_right - j), j if left == right else 0
         for b in range(width):
-            multiply(weight, columns + (j + b) * STRIDE, n, scratch + b * STRIDE)
+            multiply(weight, right + (j + b) * STRIDE, n, scratch + b * STRIDE)
         add_panel(
-            1.0, columns + j * STRIDE, p - j, scratch, width, STRIDE, n,
-            out + j * p + j, p,
+            1.0, left + first * STRIDE, n_left - first, scratch, width, STRIDE, n,
+            out + first * out_stride + j, out_stride,
         )

@@ -143,7 +143,9 @@ def test_the_likelihood_and_its_derivatives_hold_far_into_the_tails(link, rank):
             return total
 
         theta = [scale, -0.3, 0.2]
-        value, gradient, hessian = kernel.Newton(rows, range(3), link).derivatives(np.array(theta))
+        value, gradient, hessian = kernel.Model(rows, range(3), "cumulative", link).derivatives(
+            np.array(theta)
+        )
         unit = np.eye(3, dtype=int)
         with mpmath.workdps(60):
             theta = [mpmath.mpf(t) for t in theta]
@@ -174,7 +176,9 @@ def test_cauchit_finds_the_better_maximum_where_zero_slopes_do_not():
         best = min(optimize.minimize(loss, [slope, 0, -1, 0.5]).fun for slope in (-1, 0, 4))
         model = CumulativeLink("cauchit").fit(X, y)
         assert model.loglik_ >= -best - 1e-6
-        once = kernel.Newton(kernel.Rows(X, y.astype(np.uint16), 3), range(3), "cauchit")
+        once = kernel.Model(
+            kernel.Rows(X, y.astype(np.uint16), 3), range(3), "cumulative", "cauchit"
+        )
         once.fit(1e-8, 100)
         rescued += model.loglik_ > once.loglik + 1
     assert rescued >= 4

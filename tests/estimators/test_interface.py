@@ -203,9 +203,9 @@ def test_one_vs_rest_survives_every_class_underflowing():
 @pytest.mark.parametrize("reduction", [OneVsRest, CumulativeBinary])
 def test_reductions_wrap_any_probabilistic_classifier(reduction):
     weights = np.arange(len(y)) % 3
-    exact = make_pipeline(LogisticRegression(C=0.5, solver="newton-cholesky", tol=1e-12))
+    exact = make_pipeline(LogisticRegression(solver="newton-cholesky", tol=1e-12))
     wrapped = reduction(exact, order=list(WORDS)).fit(X, WORDS[y], weights)
-    own = reduction(alpha=2, order=list(WORDS)).fit(X, WORDS[y], weights)
+    own = reduction(alpha=1, order=list(WORDS)).fit(X, WORDS[y], weights)
     np.testing.assert_allclose(wrapped.predict_proba(X), own.predict_proba(X), atol=1e-9)
     for inner, rows in [
         (KNeighborsClassifier(1), X),

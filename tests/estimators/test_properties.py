@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 from ordbench import CumulativeBinary, CumulativeLink, NewtonLogistic, OneVsRest, StackedBias
 from ordbench._kernel import AVAILABLE, kernel, load
+from ordbench.estimators.solver import Settings, penalty
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40, database=None)
 links = st.sampled_from(list(NOISE))
@@ -34,7 +35,9 @@ def test_derivatives_match_finite_differences(data, link, stacked, weighted, alp
     (n, p), m, link = X.shape, y.max(), "logit" if stacked else link
     weights = rng.uniform(0.1, 3, n) if weighted else np.ones(n)
     rows = kernel.Rows(X, y.astype(np.uint16), m + 1, weights if weighted else None)
-    newton = kernel.Newton(rows, range(m + 1), link, stacked, alpha, stacked)
+    family = "stacked" if stacked else "cumulative"
+    ridge = penalty(rows, range(m + 1), Settings(link, alpha, 1e-8, 100, True, family, stacked))
+    newton = kernel.Model(rows, range(m + 1), family, link, ridge)
     theta = np.concatenate([rng.normal(size=p) / (3 * p), np.linspace(-1, 1, m)])
     value, gradient, hessian = newton.derivatives(theta)
 
@@ -105,7 +108,7 @@ def test_every_instruction_set_agrees_with_the_baseline(data, link, stacked):
     link, results = "logit" if stacked else link, []
     for build in map(load, AVAILABLE):
         rows = build.Rows(X, y.astype(np.uint16), y.max() + 1)
-        newton = build.Newton(rows, range(y.max() + 1), link, stacked)
+        newton = build.Model(rows, range(y.max() + 1), "stacked" if stacked else "cumulative", link)
         assert newton.fit(1e-8, 100) == "converged"
         coef, cutpoints = newton.estimates()
         probabilities = build.predict(X, coef[None], cutpoints, link)
@@ -141,7 +144,9 @@ def test_a_start_from_a_sample_ends_at_the_exact_optimum(n, p):
 def test_alpha_is_one_over_scikit_learns_c(alpha):
     X, y = draw(2, classes=2)
     X = np.column_stack([X * [0.1, 1, 50] + 10, X[:, 1]])
-    exact = LogisticRegression(C=1 / alpha, solver="newton-cholesky", tol=1e-13).fit(X, y)
+    exact = LogisticRegression(solver="newton-cholesky", tol=1e-13).fit(
+        X, y, np.full(len(y), 1 / alpha)
+    )
     fit = {"coef": exact.coef_[0], "intercept": exact.intercept_[0]}
     assert_fit(NewtonLogistic(alpha=alpha).fit(X, y), fit)
 

@@ -1,0 +1,108 @@
+# Penalties, stated in the caller's units and added on the scale of the centred, scaled columns.
+
+# Keeps the strength finite for a column in tiny units, whose slope is then 0.
+cdef double LARGEST_SHRINK = 1e140
+
+
+cdef inline double add_ridge(
+    double strength, const double* theta, Py_ssize_t j, Sums* s, bint second
+) noexcept nogil:
+    s.gradient[j] += strength * theta[j]
+    if second:
+        s.gram[j * s.stride + j] += strength
+    return 0.5 * strength * theta[j] * theta[j]
+
+
+cdef class Penalty(Arena):
+    """alpha / 2 times the sum of the squared slopes, each multiplied by its column's `spread`."""
+
+    cdef double alpha
+    cdef object spread
+    cdef Design design
+    cdef double* factor  # what is penalised is our slope times this
+    cdef bint positive  # whether it keeps every slope finite
+    cdef bint smooth
+    cdef bint keeps_constants  # whether a constant column can have a slope other than 0
+
+    def __init__(self, double alpha=0, spread=None):
+        self.alpha, self.spread = alpha, spread
+        self.positive, self.smooth = alpha > 0, True
+
+    cdef int prepare(self, Design design) except -1:
+        cdef const double[:] spread = self.spread
+        cdef Py_ssize_t j
+        self.design, self.factor = design, self.doubles(design.n_slopes)
+        for j in range(design.n_slopes):
+            self.factor[j] = min(
+                design.shrink[j] * (1 if self.spread is None else spread[design.column[j]]),
+                LARGEST_SHRINK,
+            )
+        return 0
+
+    cdef System system(self, Objective objective):
+        """Make the linear system that gives steps under this penalty."""
+        return System(self.design.n_slopes, self.design.m, objective.sums.bandwidth)
+
+    cdef double add(self, const double* theta, Sums* s, bint second) noexcept nogil:
+        """Return the penalty, and add the derivatives of its smooth part."""
+        cdef Py_ssize_t j
+        cdef double value = 0
+        for j in range(self.design.n_slopes if self.alpha else 0):
+            value += add_ridge(self.alpha * self.factor[j] ** 2, theta, j, s, second)
+        return value
+
+    cdef double nonsmooth_change(self, const double* theta, const double* step) noexcept nogil:
+        """What a whole step adds to the part that `add` does not differentiate."""
+        return 0
+
+
+@cython.final
+cdef class ContrastPenalty(Penalty):
+    """alpha / 2 times the sum of the squares of some linear combinations of the parameters.
+
+    Combination i gives the slopes `index[ends[i - 1]:ends[i]]`, in increasing order, the
+    matching `weights`. It also takes in the cutpoint `cutpoint[i]`, unless that is -1.
+    """
+
+    cdef const Py_ssize_t[::1] ends, index, cutpoint
+    cdef const double[::1] weights
+    cdef double* scaled  # the weights, for our slopes
+
+    def __init__(self, double alpha, ends, index, weights, cutpoint, bint keeps_constants):
+        Penalty.__init__(self, alpha)
+        self.ends, self.index, self.weights, self.cutpoint = ends, index, weights, cutpoint
+        self.keeps_constants = keeps_constants
+
+    cdef int prepare(self, Design design) except -1:
+        cdef Py_ssize_t i, a = 0, j
+        Penalty.prepare(self, design)
+        self.scaled = self.doubles(self.index.shape[0])
+        for i in range(self.ends.shape[0]):
+            while a < self.ends[i]:
+                j = self.index[a]
+                self.scaled[a] = self.weights[a] * self.factor[j]
+                if self.cutpoint[i] >= 0:  # such a combination must list every slope
+                    self.scaled[a] += design.centre[j]
+                a += 1
+        return 0
+
+    cdef double add(self, const double* theta, Sums* s, bint second) noexcept nogil:
+        cdef Py_ssize_t i, a, b, k, start, slopes = self.design.n_slopes
+        cdef double value = 0, combination, weight
+        for i in range(self.ends.shape[0]):
+            start, k = self.ends[i - 1] if i else 0, self.cutpoint[i]
+            combination = theta[slopes + k] if k >= 0 else 0
+            for a in range(start, self.ends[i]):
+                combination += self.scaled[a] * theta[self.index[a]]
+            value += 0.5 * self.alpha * combination * combination
+            for a in range(start, self.ends[i]):
+                weight = self.alpha * self.scaled[a]
+                s.gradient[self.index[a]] += weight * combination
+                for b in range(start, a + 1 if second else start):
+                    s.gram[self.index[a] * s.stride + self.index[b]] += weight * self.scaled[b]
+                if second and k >= 0:
+                    s.cross[k * slopes + self.index[a]] += weight
+            if k >= 0:
+                s.gradient[slopes + k] += self.alpha * combination
+                s.band[k * (s.bandwidth + 1)] += self.alpha * second
+        return value
