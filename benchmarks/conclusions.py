@@ -9,6 +9,7 @@ under 95%, or if a method that is worse than class-prior is ever level with a cl
 
 import argparse
 import contextlib
+import dataclasses
 import io
 import sys
 
@@ -99,9 +100,26 @@ def measure(results, metric):
     return {
         "any suggested": (suggested != "").mean(),
         "true model suggested": (suggested == "quadratic").mean(),
+        "suggested alone": suggested_alone(results, metric),
+        "noise named": noise_named(results),
         "level": len(level),
         "wrongly level": (useless & (level.dataset.map(best).map(gains) > clear)).sum(),
     }
+
+
+def suggested_alone(results, metric):
+    """Give the highest rate at which a method is suggested when it has no rival to allow for."""
+    study, rates = results.decided_on(metric).study, []
+    for method in study.methods:
+        alone = dataclasses.replace(study, cells=[c for c in study.cells if c.method == method])
+        rates.append((ordbench.Results(alone).table("suggestion").method != "").mean())
+    return max(rates)
+
+
+def noise_named(results):
+    """Give the share of tables on which the winner is shown to rely on x3, which is noise."""
+    rows = results.table("importance").query("column == 'x3'")
+    return (rows.low > 0).sum() / len(results.study.datasets)
 
 
 def main():

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ordbench._arrays import Array, Floats
-from ordbench.analysis.averages import ROUNDING, Average, Interval, average, interval
+from ordbench.analysis.averages import ROUNDING, Average, Interval, average, interval, wilson
 from ordbench.analysis.frames import Frame, Rows, frame
 from ordbench.analysis.scenarios import FEWEST_EQUAL, KEYS, Scenario, Scores, completed, scenarios
 from ordbench.analysis.scores import applicable
@@ -100,13 +100,18 @@ class Standing:
     def gains(self, tests: int = 1) -> Interval:
         """By how much each is better than the class shares. The intervals hold over all methods.
 
-        A fit with no score gains nothing, so it shrinks the gain and cannot change its sign.
-        Leaving it out of the spread keeps one failure from hiding a clear gain.
+        A fit with no score gains nothing, so the gain is that of the scored fits times their
+        share. Multiplying the two intervals keeps one failure from hiding a clear gain, as it
+        would by swelling the spread.
         """
-        found = self._advantage(self._own, self._shares)
-        share = self.scored / np.maximum(self.means.used, 1)
-        found = found._replace(mean=found.mean * share, se=found.se * share)
-        return interval(found, self.level, tests * max((found.se > ROUNDING).sum(), 1))
+        own = self._advantage(self._own, self._shares)
+        found = interval(own, self.level, tests * max((own.se > ROUNDING).sum(), 1))
+        fits = np.maximum(self.means.used, 1)
+        share = self.scored / fits
+        limits = np.where(self.replaced > 0, wilson(share, fits, self.level), 1)
+        with np.errstate(invalid="ignore"):
+            low, high = (limits * found.low).min(axis=0), (limits * found.high).max(axis=0)
+            return found._replace(mean=found.mean * share, low=low, high=high)
 
     @cached_property
     def margin(self) -> float:

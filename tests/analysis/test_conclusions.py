@@ -157,3 +157,13 @@ def test_a_noisy_leader_gives_way_to_a_method_that_is_shown_to_beat_the_class_sh
     found = of([0.85 + 0.5 * wiggle, 0.9 + 0.01 * wiggle])
     assert (leader(found, "table"), suggested(found, "table")) == ("m0", "m1")
     assert reason(found).startswith("m0 has the best mean, but is not shown")
+
+
+def test_the_interval_of_a_gain_allows_for_not_knowing_how_often_a_method_fails():
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(300):
+        (scores,) = splits(rng, [0.5], 0.01)
+        scores[rng.random(30) < 0.15] = np.nan
+        gains = Standing(scenarios(of([scores]))[0], "rps").gains()
+        covered.append(gains.low[0] < 0.85 * 0.5 < gains.high[0])
+    assert np.mean(covered) >= 0.95

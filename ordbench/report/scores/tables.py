@@ -34,16 +34,22 @@ def metric_title(study: StoredStudy, metric: str) -> str:
     return f"{name.capitalize() if is_prose else name} ({better} is better)"
 
 
-def score_text(found: Standing, i: int) -> str:
+def score_text(found: Standing, i: int, with_failures: bool = True) -> str:
+    """Give a mean, its error, and any count of scored fits that falls short.
+
+    Without `with_failures`, only a metric that failed by itself gets the count.
+    """
     if not found.scored[i] and completed(found.scenario.cells[i]):
         return "n/a"
     text = with_error(found.means.mean[i], found.means.se[i], found.precision) or "-"
-    return text + shortfall(found.scored[i], found.scenario.tried[:, i].sum())
+    cell = found.scenario.cells[i]
+    counted = with_failures or found.scored[i] < completed(cell)
+    return text + shortfall(found.scored[i], attempted(cell)) * bool(counted)
 
 
-def _column(lines: list[str], found: Standing, methods: list[str]) -> Column:
+def _column(lines: list[str], found: Standing, methods: list[str], with_failures: bool) -> Column:
     own = found.scenario.methods
-    texts = {method: score_text(found, i) for i, method in enumerate(own)}
+    texts = {method: score_text(found, i, with_failures) for i, method in enumerate(own)}
     texts[TRUE_MODEL] = number(found.bayes, found.precision)
     verdicts = dict(zip(own, found.verdicts, strict=True)) if len(found.order) > 1 else {}
     marks = [MARKS.get(verdicts.get(method, ""), "") for method in methods]
@@ -54,7 +60,12 @@ def _column(lines: list[str], found: Standing, methods: list[str]) -> Column:
 def _grid(columns: list[tuple[list[str], Standing]], methods: list[str]) -> Grid:
     known = any(not np.isnan(found.bayes) for _, found in columns)
     names = methods + [TRUE_MODEL] * known
-    filled = [_column(lines, found, names) for lines, found in columns]
+    scenario = columns[0][1].scenario
+    several = any(found.scenario is not scenario for _, found in columns)
+    filled = [_column(lines, found, names, several) for lines, found in columns]
+    if not several:  # a failed fit costs every metric, so its count stands once, by the name
+        counts = {c.method: shortfall(completed(c), attempted(c)) for c in scenario.cells}
+        names = [name + counts.get(name, "") for name in names]
     return Grid([Column("", names), *filled], footer=known)
 
 
