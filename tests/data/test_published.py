@@ -115,6 +115,19 @@ def test_a_tree_gives_each_data_set_a_name_of_its_own():
     assert tables["abalone10"].single_test_set
 
 
+def test_no_data_set_is_lost_to_its_name_or_its_neighbours():
+    pairs("set/wheat-seed/{side}_wheat-seed.{i}")
+    pairs("set/blood-test_{side}_{i}.csv")
+    pairs("set/more/csv/{side}_one.{i}")
+    pairs("set/more/two/{side}_two.{i}")
+    beside("flat/masked.masks.json", [MASKS[0].tolist()], "set/flat/masked.csv")
+    saved(FRAME, "set/flat/plain.csv")
+    names = ["blood-test", "masked", "one", "plain", "two", "wheat-seed"]
+    assert [name for name, _ in load_all("set")] == names
+    saved(bare(FRAME), "set/half/train_half.0")
+    assert "train_half.0 of half has no test file" in refusal("set", None)
+
+
 def test_published_rows_keep_their_order_and_their_values():
     frame = FRAME.assign(c=np.arange(N), b=[1, 2, 3, 99] * 10)
     saved(bare(frame[:30]), "set/train_toy.0")

@@ -127,7 +127,7 @@ def _body(data: bytes, above: int, delimiter: str, skip_blank_lines: bool) -> Bo
     """Give the rows under the header, rewritten where Arrow would divide them wrongly."""
     quoted = data.find(b'"', above) >= 0
     # Arrow takes each space of a run for a delimiter, and a quote after a space for text.
-    if delimiter == " " or (quoted and f'{delimiter} "'.encode() in data):
+    if _is_padded(data) if delimiter == " " else quoted and f'{delimiter} "'.encode() in data:
         even = io.StringIO()
         rows = _records(io.StringIO(data[above:].decode(), newline=""), delimiter)
         csv.writer(even, delimiter="\t").writerows(rows)
@@ -137,6 +137,13 @@ def _body(data: bytes, above: int, delimiter: str, skip_blank_lines: bool) -> Bo
     if end <= above:
         raise UsageError("it has a header but no rows")
     return Body(pa.py_buffer(data)[above:end], delimiter, quoted, skip_blank_lines)
+
+
+def _is_padded(data: bytes) -> bool:
+    """Tell whether there is more white space than one space between cells."""
+    return data[:1] == b" " or any(
+        x in data for x in (b"  ", b"\t", b" \n", b" \r", b"\n ", b"\r ")
+    )
 
 
 def _plain_columns(
@@ -150,8 +157,8 @@ def _plain_columns(
     marks: dict[int, set[str]] = {}  # the decimal marks that each plain column proves
     gaps: dict[int, set[str]] = {}
     for j, (name, *cells) in enumerate(itertools.zip_longest(names, *rows, fillvalue="")):
-        absent = {cell for cell in cells if cell.lower() in MISSING}
-        found = [PLAIN_NUMBER.fullmatch(cell) for cell in cells if cell not in absent]
+        absent = {cell for cell in set(cells) if cell.lower() in MISSING}
+        found = [PLAIN_NUMBER.fullmatch(cell) for cell in set(cells) - absent]
         marked = [match for match in found if match and match[1]]
         proven = {match[1] for match in marked if not COULD_BE_THOUSANDS.fullmatch(match[0])}
         plain = found and all(found) and (proven or not marked)
@@ -169,7 +176,8 @@ def _plain_columns(
             table = _parse(body, types, mark, gap)
         except pa.ArrowInvalid:
             continue
-        columns = in_threads(functools.partial(_cells, mark=mark, gap=gap), table.columns)
+        over = in_threads if len(table) > 10_000 else map  # a folder has thousands of small files
+        columns = list(over(functools.partial(_cells, mark=mark, gap=gap), table.columns))
         return columns if all(each is not None for each in columns) else None
     return None
 

@@ -53,8 +53,10 @@ class Sheet:
         """Drop the rows of a text file or a worksheet in which nothing is written."""
         empty = np.arange(len(self.rows) if self.is_grid else 0)
         for cells in self.columns:
-            empty = empty[cells.take(empty).blank()] if len(empty) else empty
-        return self.take(np.delete(np.arange(len(self.rows)), empty)) if len(empty) else self
+            if not len(empty):
+                return self
+            empty = empty[cells.take(empty).blank()]
+        return self.take(~np.isin(np.arange(len(self.rows)), empty))
 
     def place(self, row: int) -> str:
         """Word a row's position for a message."""

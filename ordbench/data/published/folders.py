@@ -13,7 +13,7 @@ SIDE = re.compile(r"(?<![a-z])(train|test)(?:ing)?(?![a-z])", re.I)
 SPLIT_FILE = re.compile(r"(?<![a-z])(masks?|splits?|folds?|partitions?|indices|index|idx)$", re.I)
 NUMBERED = re.compile(r"(.*?)[-_. ]*(?:fold|split|partition|seed|run)?[-_. ]*(\d+)", re.I)
 # ORCA holds the same partitions in several formats, each in a folder named for a program.
-FORMAT_FOLDERS = ("matlab", "weka", "gpor", "nnrank", "guide", "libsvm", "csv", "arff")
+FORMAT_FOLDERS = ("matlab", "weka", "gpor", "nnep", "nnrank", "guide", "libsvm", "csv", "arff")
 MAX_DEPTH = 5
 
 
@@ -30,8 +30,12 @@ def find_datasets(folder: Path) -> list[Found]:
     """List the data sets in a folder and below it, in the order of their names."""
     found = list(_search(folder, folder.resolve().name, 0))
     if any(each.pairs or each.splits for each in found):  # other tables describe these
-        own = [each for each in found if each.table and each.table.parent.name == each.name]
-        found = [each for each in found if each.pairs or each.splits or each in own]
+        homes = {each.table.parent for each in found if each.table and each.splits}
+        found = [
+            each
+            for each in found
+            if not each.table or each.table.parent in homes or each.table.parent.name == each.name
+        ]
     if not found:
         raise UsageError(
             "it holds no data set. Expected are files such as train_NAME.0 and test_NAME.0, or "
@@ -53,6 +57,9 @@ def _search(folder: Path, name: str, depth: int) -> Iterator[Found]:
     for program in FORMAT_FOLDERS:
         if program in folders and (inside := list(_search(folders[program], name, depth + 1))):
             yield from inside
+            names = {each.name for each in inside}
+            for other in (each for key, each in folders.items() if key not in FORMAT_FOLDERS):
+                yield from (x for x in _search(other, other.name, depth + 1) if x.name not in names)
             return
     numbered = {
         int(match[2]): each
@@ -81,17 +88,21 @@ def _paired(files: list[tuple[int | None, Path]], folder_name: str) -> Iterator[
     datasets: dict[str, dict[int | None, dict[str, Path]]] = {}
     for number, file in files:
         stem = _stem(file) or ""
-        side = SIDE.search(stem)
+        side = _side(file, stem)
         if not side or SPLIT_FILE.search(stem):
             continue
         name = (stem[: side.start()].rstrip("-_. ") + stem[side.end() :]).strip("-_. ")
         match = NUMBERED.fullmatch(name)
         if match and number is None and name != folder_name:
-            name, number = match[1], int(match[2])
+            is_folders = name[: match.start(2)].rstrip("-_. ") == folder_name
+            name, number = folder_name if is_folders else match[1], int(match[2])
         sides = datasets.setdefault(name, {}).setdefault(number, {})
         sides.setdefault(side[1].lower(), file)
     for name, partitions in datasets.items():
-        if all(len(sides) == 1 for sides in partitions.values()):
+        alone = [
+            file for sides in partitions.values() if len(sides) == 1 for file in sides.values()
+        ]
+        if len(alone) == len(partitions) and (None in partitions or not SIDE.match(alone[0].name)):
             continue  # a table that happens to have "test" in its name
         numbers = sorted(partitions, key=lambda number: -1 if number is None else number)
         if len(numbers) > 1 and numbers[0] is None:
@@ -101,6 +112,17 @@ def _paired(files: list[tuple[int | None, Path]], folder_name: str) -> Iterator[
         if len(numbers) == 1 and (numbers[0] or 0) > 1:  # the number is part of the name
             name = SIDE.sub("", _stem(pairs[0]) or "").strip("-_. ")
         yield Found(name or folder_name, pairs)
+
+
+def _side(file: Path, stem: str) -> re.Match[str] | None:
+    """Find the word that says "train" or "test". A data set's own name may hold one too."""
+    words = list(SIDE.finditer(stem))
+    for word in words:
+        others = ("test", "testing") if word[1].lower() == "train" else ("train", "training")
+        names = [file.name[: word.start()] + other + file.name[word.end() :] for other in others]
+        if any(file.with_name(name).exists() for name in names):
+            return word
+    return words[0] if words else None
 
 
 def _require_complete(
