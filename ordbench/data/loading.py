@@ -10,7 +10,8 @@ import scipy.sparse
 
 from ordbench._arrays import Array
 from ordbench.data import account
-from ordbench.data.cells import fold
+from ordbench.data.cells import fold, tidy
+from ordbench.data.columns.target import label_values
 from ordbench.data.copies import copied_rows
 from ordbench.data.features import Schema, sparse_features
 from ordbench.data.formats import is_one_table, read_sheet
@@ -50,7 +51,7 @@ def load_table(options: TableOptions) -> Table:
     layout = _layout(options, has_header=not options.no_header)
     sheet = read_sheet(options.path, layout).without_empty_rows()
     if options.test_data is None:
-        return table_of(sheet, options)
+        return _with_frames_labels(table_of(sheet, options), options)
     sources = {"the training data": options.path, "the test data": options.test_data}
     files = [name if hasattr(each, "iloc") else Path(each).name for name, each in sources.items()]
     test = _read_named(options.test_data, files[1], layout)
@@ -61,7 +62,7 @@ def load_table(options: TableOptions) -> Table:
         )
     table = _stacked([sheet, test], files, options)
     table.account.append(f"Tested on {files[1]}: {table.test_size():,} of these")
-    return table
+    return _with_frames_labels(table, options)
 
 
 def load_dataset(X: Any, y: Array, labels: list[str], **options: Any) -> Table:
@@ -74,7 +75,7 @@ def load_dataset(X: Any, y: Array, labels: list[str], **options: Any) -> Table:
         features, n = sparse_features(X), len(y)
         lines = [account.class_line("class", labels, y, None), f"{X.shape[1]:,} sparse columns"]
         schema = Schema(features.columns, is_sparse=True)
-        table = Table(features, schema, y, list(labels), lines, np.arange(n))
+        table = Table(features, schema, y, list(labels), label_values(labels), lines, np.arange(n))
         copies = copied_rows(features, y, np.ones(n, np.int64))
         return with_split_rule(table, TableOptions(None, **options), None, n, copies)
     frame = pd.DataFrame(X).rename(columns=str).reset_index(drop=True)
@@ -83,6 +84,23 @@ def load_dataset(X: Any, y: Array, labels: list[str], **options: Any) -> Table:
     return table_of(
         read_sheet(frame, Layout()), TableOptions(frame, target, **options), prepared=True
     )
+
+
+def _with_frames_labels(table: Table, options: TableOptions) -> Table:
+    """Take the classes' values from a DataFrame's own column, where "1" may be meant as text."""
+    if not isinstance(frame := options.path, pd.DataFrame) or options.bins:
+        return table
+    names = [tidy(name) for name in frame.columns]
+    if table.schema.target not in names:  # it is the index
+        return table
+    known = table.source_rows < len(frame)  # the others are from the test data
+    ranks, first = np.unique(table.y[known], return_index=True)
+    own = frame.iloc[table.source_rows[first], names.index(table.schema.target)].tolist()
+    values = list(table.labels if all(isinstance(x, str) for x in own) else table.label_values)
+    for rank, value in zip(ranks, own, strict=True):
+        is_whole = isinstance(value, float) and value == values[rank]  # gaps made it a float
+        values[rank] = values[rank] if is_whole else value
+    return replace(table, label_values=values)
 
 
 def _layout(options: TableOptions, has_header: bool | None) -> Layout:

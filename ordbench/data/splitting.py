@@ -175,16 +175,3 @@ def _part(source: Part, rows: Array, as_people: bool) -> Part:
         return Part(rows, counts[rows].astype(np.float64), None, None)
     weights, groups, times = (None if each is None else each[rows] for each in source[1:])
     return Part(rows, weights, groups, times)
-
-
-def split_rows(table: Table, test_fraction: float, n: int, seed: int) -> tuple[Array, Array]:
-    train, test = split(table, n, seed)
-    return train.rows, test.rows
-
-
-def encode(table: Table, train: Array, test: Array) -> tuple[Floats, Floats, list[str]]:
-    from ordbench.data.encoding import TableEncoder
-
-    encoder = TableEncoder()
-    X = encoder.fit_transform(table.features(train))
-    return X, encoder.transform(table.features(test)), list(encoder.get_feature_names_out())

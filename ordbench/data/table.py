@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +23,7 @@ class Table:
     schema: Schema
     y: Array  # ranks
     labels: list[str]
+    label_values: list[Any]  # the labels as the source has them: numbers, booleans or text
     account: list[str]  # what was understood, in words
     source_rows: Array  # each row's position, from 0, among the data rows as given
     test_fraction: float = 0.25
@@ -66,9 +68,6 @@ class Table:
         if self.splits:
             return round(np.mean([people[test].sum() for _, test in self.splits]))
         return int(people.sum()) - self.training_size()
-
-    def training_rows(self, test_fraction: float) -> int:
-        return self.training_size()
 
     def digest(self) -> str:
         """Hash all that fits depend on, which leaves out every name."""

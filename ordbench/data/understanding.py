@@ -71,6 +71,7 @@ def table_of(
         Schema(X.columns, tuple(sheet.names), name, sheet.has_header, sheet.delimiter, mark),
         y,
         labels,
+        target.label_values(labels),
         lines,
         source_rows=np.flatnonzero(kept),
         weights=weights,

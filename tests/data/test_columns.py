@@ -174,6 +174,22 @@ def test_numbers_that_do_not_order_their_labels_are_not_trusted(labels):
     assert "give their order" in refusal(with_noise(y=labels))
 
 
+@pytest.mark.parametrize(
+    ("values", "options", "in_frame", "in_file"),
+    [
+        ([2, None, 10], {}, [2, 10], [2, 10]),
+        ([True, False], {}, [False, True], [False, True]),
+        (["2", "1"], {}, ["1", "2"], [1, 2]),
+        (["b", "a"], {"order": "a,b,c"}, ["a", "b", "c"], ["a", "b", "c"]),
+        ([0.5, 1.0], {"order": "0,0.5,1"}, [0.0, 0.5, 1.0], [0.0, 0.5, 1.0]),
+    ],
+)
+def test_labels_keep_the_type_that_their_source_gives_them(values, options, in_frame, in_file):
+    frame = with_noise(y=values)
+    assert repr(load(frame, **options).label_values) == repr(in_frame)
+    assert repr(load(saved(frame), **options).label_values) == repr(in_file)
+
+
 def test_numbered_labels_of_a_feature():
     frame = with_noise(
         rated=["1 (poor)", "2", "3", "4 (great)"],

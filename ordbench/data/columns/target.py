@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,7 @@ from ordbench.data.options import TableOptions
 from ordbench.data.table import MAX_CLASSES
 from ordbench.exceptions import UsageError, listing
 
+NUMBER = re.compile(r"-?\d+(\.\d+)?")
 MAX_LABELS = 120  # more distinct words than this are not tried as a numbered scale
 
 
@@ -95,6 +96,16 @@ def rank_target(
             f'column "{name}" must have from 2 to {MAX_CLASSES:,} classes, not {n_classes:,}'
         )
     return labels, ranks.astype(np.int64)
+
+
+def label_values(labels: list[str]) -> list[Any]:
+    """Give labels as numbers or as booleans if they all are such, and otherwise as they are."""
+    if all(fold(label) in ("true", "false") for label in labels):
+        return [fold(label) == "true" for label in labels]
+    numbers = values_of(labels)
+    if not all(NUMBER.fullmatch(label) for label in labels) or len(set(numbers)) < len(labels):
+        return list(labels)
+    return [int(x) for x in numbers] if all(x.is_integer() for x in numbers) else numbers
 
 
 def notes_on(name: str, cells: Cells, labels: list[str], options: TableOptions) -> list[str]:
