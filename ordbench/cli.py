@@ -1,8 +1,10 @@
 """The command line. Each command imports what it needs, so that --help is instant."""
 
 import atexit
+import contextlib
 import gc
 import sys
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -10,7 +12,7 @@ from typing import Any
 import click
 
 import ordbench
-from ordbench.data.options import TableOptions
+from ordbench.data.options import NEW_ROWS_OPTIONS, TableOptions
 from ordbench.exceptions import Skip, UsageError
 from ordbench.harness.study.settings import TABLE, Study, make_study
 from ordbench.harness.study.study_file import read_study_file
@@ -155,7 +157,7 @@ def replay(folder: Path, debug: bool, **only: Any) -> None:
     fit = fits.iloc[fits.status.isin(FAILED).argmax()]
     what = f"{fit.method} on {fit.dataset}, n={fit.n}, seed {fit.seed}"
     click.echo(printable(f"Replaying {what}, stored as {fit.status}"), err=True)
-    job = refit.job_of(results.study.settings, folder, lambda text: None)
+    job = refit.job_of(results.study.settings, folder)
     try:
         scores = refit.replay(job, fit.dataset, fit.method, int(fit.n), int(fit.seed))
     except Skip as reason:
@@ -171,6 +173,32 @@ def replay(folder: Path, debug: bool, **only: Any) -> None:
         raise
     for name, value in scores.items():
         click.echo(f"{name:24}{value!r}")
+
+
+@main.command()
+@click.argument("folder", metavar="[DIR]", default=DEFAULT_OUT, type=Path)
+@click.option("--data", "new", required=True, type=Path, metavar="FILE", help="The new rows.")
+@click.option("--method", metavar="NAME", help="One of the study's methods [the suggested one].")
+@click.option("--dataset", metavar="NAME", help="The table to fit, if the study has several.")
+@flags(TableOptions, *NEW_ROWS_OPTIONS)
+def predict(folder: Path, new: Path, method: str | None, dataset: str | None, **said: Any) -> None:
+    """Refit a method on all the rows of the study's table, and predict new rows as CSV."""
+    from ordbench.report.formats import as_csv
+    from ordbench.results import read_results
+
+    if not new.exists():  # said before the fit, which may be long
+        raise UsageError(f"there is no file {new}")
+    with warnings.catch_warnings(), contextlib.redirect_stdout(sys.stderr):
+        warnings.simplefilter("default", UserWarning)
+        warnings.showwarning = lambda message, *where: note(f"Warning: {message}")  # type: ignore[assignment]
+        model = read_results(folder).fit(method, dataset)
+        rule = ", and predicting the median class" if model.decision == "median" else ""
+        note(f"Using {model.method}, refitted on all rows{rule}")
+        try:
+            table = model.predict_table(new, **given(said))
+        except UsageError as error:
+            raise UsageError(f"{new}: {error}") from None
+    click.echo(as_csv(table), nl=False)
 
 
 @main.command("list")

@@ -2,11 +2,12 @@
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ordbench.analysis import tables
 from ordbench.analysis.frames import Frame
 from ordbench.analysis.scenarios import decided_on
-from ordbench.exceptions import unknown
+from ordbench.exceptions import UsageError, listing, unknown
 from ordbench.harness.storage import database
 from ordbench.harness.storage.files import OwnFiles
 from ordbench.harness.storage.reading import load_study
@@ -15,6 +16,9 @@ from ordbench.report import canvas, sections, terminal
 from ordbench.report.content import Figure
 from ordbench.status import FAILED
 from ordbench.stored import StoredStudy
+
+if TYPE_CHECKING:
+    from ordbench.harness.table_model import TableModel
 
 PAGE = "report.html"
 
@@ -60,6 +64,43 @@ class Results:
     def decided_on(self, metric: str) -> "Results":
         """Give the same results with another metric deciding, as `report --metric` does."""
         return Results(decided_on(self.study, metric), self.folder, self._job)
+
+    def fit(self, method: str | None = None, dataset: str | None = None) -> "TableModel":
+        """Refit a method on all the rows of one of the study's tables, to predict new rows.
+
+        Parameters
+        ----------
+        method : str, optional
+            By default the suggested one.
+        dataset : str, optional
+            Needed if the study has several real data sets.
+
+        Examples
+        --------
+        >>> import ordbench
+        >>> results = ordbench.run(plugins="newton-logistic,anes96", seeds=10, no_html=True)
+        >>> results.fit()
+        TableModel(newton-logistic)
+        """
+        from ordbench.harness import refit
+
+        real = [label for label, each in self.study.datasets.items() if each.real]
+        if not real:
+            raise UsageError("the study has no real data to fit; give it a table with --data")
+        if dataset is None and len(real) > 1:
+            raise UsageError(f"choose a data set with --dataset: {listing(real, 25)}")
+        dataset = dataset or real[0]
+        if dataset not in real:
+            raise unknown("real data set", dataset, real)
+        if method is None:
+            method, reason = self.table("suggestion").set_index("dataset").loc[dataset, ["method", "reason"]]
+            if not method:
+                raise UsageError(f"{reason} To predict all the same, name one with --method")
+        if method not in self.study.methods:
+            raise unknown("method", method, self.study.methods, " in this study")
+        job = self._job or refit.job_of(self.study.settings, self.folder or Path())
+        digest = self.study.datasets[dataset].digest
+        return refit.fit_table(job, dataset, method, self.study.settings["metric"], digest)
 
     def figure(self, name: str) -> Figure:
         """Draw one figure, such as "rmse", "ranks", or "score-" and any metric's name."""

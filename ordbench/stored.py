@@ -33,6 +33,7 @@ class DatasetInfo:
     features: list[str] | None = None  # a generator's names for its features, if it has any
     nulls: dict[str, float] = field(default_factory=dict)  # of estimands, where not 0
     account: list[str] = field(default_factory=list)  # how a table was read and split, in words
+    digest: str = ""  # of a table's content; empty in results of format 1
 
 
 class Parameters(NamedTuple):

@@ -41,7 +41,7 @@ class Fitter:
         self._learners: dict[int, Learner] = {}
         self._generators: dict[int, Any] = {}
         self._drawn: tuple[tuple[Any, ...], Replicate, list[Any]] | None = None
-        self._fitted: Fitted | None = None
+        self._fitted: tuple[Fitted, Replicate, str] | None = None  # the last, for its warnings
         self._prepared = False
 
     def __call__(self, task: Fit | Shuffle) -> Record | bytes:
@@ -57,8 +57,8 @@ class Fitter:
             except BaseException as error:
                 record = Record(outcomes.row_of_error(error))
         if caught and record.fit is not None:
-            row = outcomes.with_warnings(record.fit, caught, self._names(task))
-            record = record._replace(fit=row)
+            names = outcomes.names_for(*self._fitted) if self._fitted else (None, None)
+            record = record._replace(fit=outcomes.with_warnings(record.fit, caught, names))
         return record
 
     def run(self, task: Fit, caught: list[warnings.WarningMessage]) -> Record:
@@ -113,7 +113,8 @@ class Fitter:
 
     def _fit(self, learner: Learner, rows: Replicate) -> tuple[FitRow, Answers | None]:
         fitted, tuned = learner.fit(rows)
-        self._fitted, model, method = fitted, fitted.model, learner.method
+        model, method = fitted.model, learner.method
+        self._fitted = fitted, rows, method.input
         inputs, answers = rows.inputs(method.input), None
         if len(rows.y_test) and hasattr(model, "predict"):
             predicted = fitted.predict(inputs.train), fitted.predict(inputs.test)
@@ -160,19 +161,6 @@ class Fitter:
             rows = simulate(generator, source.params, task.n, task.seed, self.job.test_size)
         self._drawn = task[:3], rows, list(caught)
         return rows
-
-    def _names(self, task: Fit) -> outcomes.Names:
-        """Give the data's own names for what the model knows as positions and ranks."""
-        if self._fitted is None or self._drawn is None:
-            return None, None
-        rows, model = self._drawn[1], self._fitted.model
-        columns = rows.column_names(self._learners[task.method].method.input)
-        # A model that wraps another may have changed the columns or the labels on the way.
-        direct = hasattr(model, "coef_") and getattr(model, "n_features_in_", 0) == len(
-            columns or ()
-        )
-        ranked = np.array_equal(getattr(model, "classes_", ()), self._fitted.present)
-        return columns if direct else None, rows.data.labels if ranked else None
 
     def _shuffle(self, task: Shuffle) -> bytes:
         """Measure how much worse a metric gets as each column of the test rows is shuffled."""

@@ -4,8 +4,12 @@ import traceback
 import warnings
 from collections.abc import Sequence
 
+import numpy as np
+
 from ordbench import status
 from ordbench.exceptions import FitWarning, InvalidOutput, Skip, describe
+from ordbench.harness.fitting.adapter import Fitted
+from ordbench.harness.fitting.replicate import Replicate
 from ordbench.harness.storage.codec import FitRow
 
 MAX_TEXT = 20_000  # characters kept of a message, a traceback or the warnings
@@ -26,6 +30,16 @@ def row_of_error(error: BaseException) -> FitRow:
     if isinstance(error, SystemExit):
         ending, why = status.CRASHED, f"the plugin exited, with status {error.code}"
     return FitRow(ending, storable(why), storable("".join(traceback.format_exception(error))))
+
+
+def names_for(fitted: Fitted, rows: Replicate, form: str) -> Names:
+    """Give the data's own names for what a model knows as positions and ranks."""
+    model, columns = fitted.model, rows.column_names(form)
+    # A model that wraps another may have changed the columns or the labels on the way.
+    width = np.shape(getattr(model, "coef_", ()))[-1:]
+    ranked = np.array_equal(getattr(model, "classes_", ()), fitted.present)
+    direct = form != "frame" and width == (len(columns or ()),)
+    return columns if direct else None, rows.data.labels if ranked else None
 
 
 def with_warnings(row: FitRow, caught: list[warnings.WarningMessage], names: Names) -> FitRow:

@@ -196,7 +196,7 @@ def _described(
             own = {"classes": shape.classes, "features": shape.features, "nulls": shape.nulls or {}}
             return facts | own | {"real": False}
         own = {"classes": table.labels, "account": table.account, "columns": table.column_names}
-        return facts | own | {"real": True}
+        return facts | own | {"real": True, "digest": table.digest()}
 
     return {
         "metrics": [
