@@ -190,7 +190,7 @@ def predict(folder: Path, new: Path, method: str | None, dataset: str | None, **
         raise UsageError(f"there is no file {new}")
     with warnings.catch_warnings(), contextlib.redirect_stdout(sys.stderr):
         warnings.simplefilter("default", UserWarning)
-        warnings.showwarning = lambda message, *where: note(f"Warning: {message}")  # type: ignore[assignment]
+        warnings.showwarning = lambda message, *where: note(f"Warning: {message}")
         model = read_results(folder).fit(method, dataset)
         rule = ", and predicting the median class" if model.decision == "median" else ""
         note(f"Using {model.method}, refitted on all rows{rule}")

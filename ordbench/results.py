@@ -93,7 +93,9 @@ class Results:
         if dataset not in real:
             raise unknown("real data set", dataset, real)
         if method is None:
-            method, reason = self.table("suggestion").set_index("dataset").loc[dataset, ["method", "reason"]]
+            method, reason = (
+                self.table("suggestion").set_index("dataset").loc[dataset, ["method", "reason"]]
+            )
             if not method:
                 raise UsageError(f"{reason} To predict all the same, name one with --method")
         if method not in self.study.methods:

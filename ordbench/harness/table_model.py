@@ -81,5 +81,7 @@ class TableModel:
             if (found := self._fitted.predict_proba(X)) is not None:
                 probabilities.append(found)
             by_median = found is not None and self.decision == "median"
-            ranks.append(kernel.decide(probabilities[-1], True) if by_median else self._fitted.predict(X))
+            ranks.append(
+                kernel.decide(probabilities[-1], True) if by_median else self._fitted.predict(X)
+            )
         return np.concatenate(ranks), np.vstack(probabilities) if probabilities else None

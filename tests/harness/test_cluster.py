@@ -85,3 +85,20 @@ def test_the_same_fault_rules_hold(client):
     fits = results.table("fits")
     assert fits[fits.seed == 3].status.tolist() == ["crashed", "timeout", "error", "ok"]
     assert fits[fits.seed != 3].status.tolist() == ["ok"] * 44
+
+
+def test_a_worker_that_would_fit_something_else_is_refused(client, write, monkeypatch):
+    monkeypatch.delenv("CLUSTER_LOG", raising=False)
+    source = """
+        import os, ordbench
+
+        class Mine(ordbench.OneVsRest):
+            def fit(self, X, y):
+                self.alpha = 50 if "CLUSTER_LOG" in os.environ else 1
+                return super().fit(X, y)
+    """
+    write("mine.py", source)
+    study = {"plugins": "mine:Mine", "sizes": [80], "seeds": 2, "out": "out", "no_html": True}
+    with pytest.raises(ordbench.UsageError, match="mine:Mine on latent gives another result"):
+        ordbench.run(**study, scheduler=client.scheduler.address)
+    assert ordbench.read_results("out").table("fits").empty

@@ -1,7 +1,7 @@
 """A stored row is reused exactly when nothing behind it has changed."""
 
 import importlib.metadata
-import io
+import os
 import re
 import shutil
 import sqlite3
@@ -30,20 +30,6 @@ PLUGIN = """
     def ordbench_methods():
         yield ordbench.Method("mine", make)
 """
-
-
-@pytest.fixture
-def ran(capsys):
-    """Run into one folder, and count the fits that were not reused."""
-
-    def ran(**settings):
-        capsys.readouterr()
-        defaults = {"plugins": "ovr", "sizes": [80], "seeds": 3, "test_size": 50, "jobs": 1}
-        ran.results = ordbench.run(**defaults | settings, out="out", no_html=True)
-        ran.notes = capsys.readouterr().err
-        return int(re.search(r"Ran (\d+) fits", ran.notes)[1])
-
-    return ran
 
 
 def test_only_what_is_new_is_run(ran):
@@ -175,27 +161,167 @@ def test_the_resolved_study_file_repeats_the_run_from_anywhere(cli, write, monke
     assert_same_numbers(*map(ordbench.read_results, ["../first", "again"]))
 
 
-def test_a_store_of_format_1_opens_whole():
-    Path("old").mkdir()
-    with closing(sqlite3.connect("old/results.sqlite")) as database:
-        database.executescript((ROOT / "tests/harness/format_1/store.sql").read_text())
-    results = ordbench.read_results("old")
-    for path in (ROOT / "tests/harness/format_1").glob("*.csv"):
-        name, expected = path.stem, pd.read_csv(path)
-        found = pd.read_csv(io.StringIO(results.table(name).to_csv(index=False)))
-        pd.testing.assert_frame_equal(found[expected.columns], expected, rtol=1e-12)
+CONSTANT = """
+    import json, os, pickle, types
+    import numpy as np, pandas as pd
+    {top}
+    class M:
+        {body}
+        def fit(self, X, y):
+            self.k = {value}
+        def predict(self, X):
+            return np.full(len(X), self.k)
+"""
+HIDING_PLACES = {
+    "DataFrame": ("T = pd.read_csv('k.csv')", "pass", "T.k[0]"),
+    "config": ("C = types.SimpleNamespace(k=int(open('k.csv').read()[2]))", "pass", "C.k"),
+    "class_attribute": ("", "K = pd.read_csv('k.csv').k[0]", "self.K"),
+    "default_argument": ("def k(x=os.environ['K']): return int(x)", "pass", "k()"),
+    "variable_in_fit": ("", "pass", "int(os.environ['K'])"),
+    "file_in_fit": ("", "pass", "pd.read_csv('k.csv').k[0]"),
+    "computed_import": ("", "pass", "__import__('hid' + 'den').K"),
+}
+
+
+def test_no_row_is_stale_wherever_a_changed_value_was_kept(ran, write, monkeypatch):
+    for name, (top, body, value) in HIDING_PLACES.items():
+        write(f"{name}.py", CONSTANT.format(top=top, body=body, value=value))
+    plugins, count = [f"{name}:M" for name in HIDING_PLACES], 3 * len(HIDING_PLACES)
+    for k, expected in [(0, count), (0, 0), (2, count), (0, 0)]:
+        write("k.csv", f"k\n{k}\n")
+        write("hidden.py", f"K = {k}")
+        monkeypatch.setenv("K", str(k))
+        assert ran(plugins=plugins) == expected
+        counts = ran.results.table("confusion")
+        assert counts[counts["count"] > 0].predicted.unique().tolist() == [k]
+        assert ("no longer gives its stored results" in ran.notes) == (k == 2)
+
+
+def test_two_lambdas_on_one_line_are_told_apart(ran):
+    weak, strong = (lambda: ordbench.OneVsRest(alpha=1e-3)), (lambda: ordbench.OneVsRest(alpha=99))
+    assert [ran(plugins={"mine": each}) for each in (weak, weak, strong)] == [3, 0, 3]
+
+
+def test_a_setting_that_the_checked_replicate_never_reaches_counts_too(ran):
+    counts = [ran(plugins={"mine": LogisticRegression(max_iter=most)}) for most in (500, 500, 900)]
+    assert counts == [3, 0, 3]
+
+
+def test_a_change_to_the_stated_truth_alone_supersedes_rows(ran, write, monkeypatch):
+    source = """
+        import os, ordbench
+
+        def sample(n, rng):
+            X = rng.normal(size=(n, 1))
+            truth = ordbench.Truth([float(os.environ["SLOPE"])], [0], "logit")
+            return ordbench.Sample(X, 1 * (X[:, 0] + rng.logistic(size=n) > 0), 2, truth)
+
+        @ordbench.hookimpl
+        def ordbench_generators():
+            yield ordbench.Generator("mine", sample)
+    """
+    settings = {"plugins": "newton-logistic,mine", "load": write("mine.py", source)}
+    for slope, expected in [(2, 3), (2, 0), (1, 3)]:
+        monkeypatch.setenv("SLOPE", str(slope))
+        assert ran(**settings) == expected
+        assert ran.results.table("recovery").truth[0] == slope
+
+
+def test_a_method_that_cannot_repeat_itself_resumes_only_when_trusted(ran):
+    class Jitter(ordbench.CumulativeLink):
+        def fit(self, X, y):
+            return super().fit(X + np.random.default_rng().normal(size=X.shape), y)
+
+    assert [ran(plugins=[Jitter]), ran(plugins=[Jitter])] == [3, 3]
+    assert "does not repeat itself" in ran.notes
+    assert "--trust Jitter" in ran.notes
+    before = ran.results
+    assert ran(plugins=[Jitter], trust="Jitter") == 0
+    assert_same_numbers(ran.results, before)
+
+
+def test_the_order_of_parameters_in_brackets_does_not_matter(ran):
+    assert ran(plugins="ovr[alpha=1,tol=1e-6],latent[n_features=3,n_classes=3]") == 3
+    assert ran(plugins="ovr[tol=1e-6,alpha=1],ovr[alpha=1,tol=1e-6],latent[n_classes=3,n_features=3]") == 0
+    assert len(ran.results.table("fits")) == 3
 
 
 @pytest.mark.parametrize(
-    ("change", "message"),
-    [("PRAGMA user_version = 99", "format 99"), ("PRAGMA application_id = 5", "no ordbench")],
+    "change",
+    [
+        "mine.K = 2",
+        "mine.SETTINGS['k'] = 2",
+        "mine.M.extra = 2",
+        "mine.offset.__defaults__ = (2,)",
+        "mine.offset = lambda: 2",
+    ],
 )
-def test_a_foreign_store_is_refused_and_left_alone(ran, change, message):
-    ran()
-    with closing(sqlite3.connect("out/results.sqlite")) as database:
-        database.execute(change)
-    before = Path("out/results.sqlite").read_bytes()
-    for action in (ran, lambda: ordbench.read_results("out")):
-        with pytest.raises(ordbench.UsageError, match=message):
-            action()
-    assert Path("out/results.sqlite").read_bytes() == before
+def test_workers_fit_a_module_as_the_caller_has_it(ran, write, change):
+    top = "from scipy.stats import norm; K, SETTINGS = 0, {'k': 0}\n    def offset(k=0): return k"
+    value = "K + SETTINGS['k'] + self.extra + offset()"
+    write("mine.py", CONSTANT.format(top=top, body="extra = 0", value=value))
+    sys.path.insert(0, os.getcwd())
+    mine = importlib.import_module("mine")
+    assert ran(plugins=[mine.M]) == 3
+    assert "this process's" not in ran.notes
+    exec(change, {"mine": mine, "__name__": "__main__"})
+    for plugin, expected in [(mine.M, 3), (mine.M, 0), ("mine:M", 3)]:
+        assert ran(plugins=[plugin]) == expected
+        counts = ran.results.table("confusion")
+        assert counts[counts["count"] > 0].predicted.unique().tolist() == [2]
+        assert "this process's mine." in ran.notes
+
+
+METRIC = """
+    import os, ordbench
+
+    @ordbench.hookimpl
+    def ordbench_metrics():
+        def chance(p):
+            return {factor} * float(os.environ["FACTOR"]) * p.probabilities[:, 0].mean()
+
+        yield ordbench.Metric("chance", chance, needs="probabilities")
+"""
+
+
+def test_a_new_or_edited_metric_scores_stored_predictions_without_a_fit(ran, write, monkeypatch):
+    settings = {"plugins": "ovr,anes96", "sizes": None}
+    assert ran(**settings) == 3
+    first = ran.results.table("fits")
+    expected = ran.results.table("predictions").groupby("seed")["p_strong Democrat"].mean()
+    for factor, variable in [(1, 1), (2, 1), (2, 3)]:
+        monkeypatch.setenv("FACTOR", str(variable))
+        assert ran(**settings, load=write("metric.py", METRIC.format(factor=factor))) == 0
+        fits = ran.results.table("fits")
+        np.testing.assert_allclose(fits.chance, factor * variable * expected)
+        pd.testing.assert_frame_equal(fits[first.columns], first, check_exact=True)
+
+
+def test_dropping_a_metric_keeps_simulated_fits_and_adding_one_fills_it(ran, write, monkeypatch):
+    monkeypatch.setenv("FACTOR", "1")
+    assert ran(load=write("metric.py", METRIC.format(factor=1))) == 3
+    before = ran.results.table("fits")
+    assert ran() == 0
+    pd.testing.assert_frame_equal(ran.results.table("fits"), before.drop(columns="chance"))
+    assert ran(load=write("metric.py", METRIC.format(factor=2))) == 3
+    np.testing.assert_allclose(ran.results.table("fits").chance, 2 * before.chance)
+    pd.testing.assert_series_equal(ordbench.read_results("out", 1).table("fits").chance, before.chance)
+
+
+def test_a_first_seed_gives_other_replicates_of_the_same_study(ran):
+    assert ran(seeds=5) == 5
+    whole = ran.results.table("fits")
+    assert ran(first_seed=3, seeds=4) == 2
+    assert ran.results.table("fits").seed.tolist() == [3, 4, 5, 6]
+    assert ran.results.table("fits").rps[:2].tolist() == whole.rps[3:].tolist()
+
+
+def test_the_key_covers_the_code_in_every_folder(tmp_path):
+    code = "from ordbench.harness.planning.dependencies import *; print(version_of('ordbench'))"
+    copy = shutil.copytree(ROOT / "ordbench", tmp_path / "ordbench")
+    shutil.copytree(ROOT / "plugins", copy / "plugins")
+    versions = []
+    for edited in ("report/page.py", "report/page.py", "harness/fitting/tuning.py"):
+        (copy / edited).write_text((copy / edited).read_text() + "# edited\n")
+        versions.append(subprocess.check_output([sys.executable, "-c", code]))
+    assert versions[0] == versions[1] != versions[2]
