@@ -35,7 +35,9 @@ def test_scorers_work_in_scikit_learn_with_text_labels():
 
 @pytest.mark.parametrize("scale", [["none", "low", "mid", "high"], [3, 1, 0, 2]])
 def test_an_order_is_found_inside_any_wrapper(scale):
-    inner = make_pipeline(PolynomialFeatures(1, include_bias=False), ordbench.OneVsRest(order=scale))
+    inner = make_pipeline(
+        PolynomialFeatures(1, include_bias=False), ordbench.OneVsRest(order=scale)
+    )
     labels = np.array(scale)[y]
     model = CalibratedClassifierCV(inner, cv=2).fit(X, labels)
     ranks = [scale.index(label) for label in model.predict(X)]

@@ -141,14 +141,16 @@ class Session:
 
     def _wanting_shares(self, shares: Cell, seeds: range) -> list[int]:
         """List the replicates whose class shares a conclusion may need."""
-        ended: dict[bool, set[int]] = {True: set(), False: set()}
+        if self._plan.job.sources[shares.source].table is not None:
+            return list(seeds)
+        ended: dict[bool, set[int]] = {True: set(), False: set()}  # by whether a fit completed
         for method in range(len(self._plan.job.methods)):
             cell = shares._replace(method=method)
             if cell in self._cells:
                 for seed, ending in self._store.fits(self._slots[cell].cell, seeds, "status"):
                     ended[ending in status.COMPLETED].add(seed)
-        real = self._plan.job.sources[shares.source].table is not None
-        return sorted(ended[True] if real else ended[True] & {*ended[False], *seeds[:SHARES_SEEDS]})
+        # Where no fit completed at all, the generator may be what crashes or hangs.
+        return sorted({*ended[False], *seeds[:SHARES_SEEDS]}) if ended[True] else []
 
     def _lacking(self, cell: Cell, seeds: range) -> Array:
         """List the seeds that have no fit, a failed one, or predictions without their scores."""

@@ -17,5 +17,3 @@ def ran(capsys):
         return int(re.search(r"Ran (\d+) fits", ran.notes)[1])
 
     return ran
-
-

@@ -5,15 +5,14 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from oracles import draw
 from scipy import sparse
 from sklearn.dummy import DummyClassifier
-from sklearn.naive_bayes import GaussianNB
-from sklearn.neighbors import KNeighborsClassifier
-from oracles import draw
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import log_loss, mean_absolute_error
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -160,7 +159,9 @@ def test_a_frequency_table_gives_the_scores_of_its_people():
 
 
 def test_each_method_gets_the_input_that_it_asks_for():
-    frame = pd.DataFrame({"dose": 1000 + 50 * X[:, 0], "arm": np.where(X[:, 1] > 0, "a", "b"), "y": y})
+    frame = pd.DataFrame(
+        {"dose": 1000 + 50 * X[:, 0], "arm": np.where(X[:, 1] > 0, "a", "b"), "y": y}
+    )
     frame.loc[::9, "dose"] = np.nan
 
     class Describes(DummyClassifier):

@@ -33,7 +33,10 @@ def test_an_installed_package_that_crashes_at_import_breaks_nothing_else(cli, wr
     write("site/boom-1.dist-info/METADATA", "Name: boom\nVersion: 1\n")
     write("site/boom-1.dist-info/entry_points.txt", "[ordbench]\nboom = boom\n")
     sys.path.append(str(tmp_path / "site"))
-    assert "plugin boom did not load: the worker was killed" in cli("run", "--plugins=ovr", *QUICK).stderr
+    assert (
+        "plugin boom did not load: the worker was killed"
+        in cli("run", "--plugins=ovr", *QUICK).stderr
+    )
     assert "BROKEN     boom" in cli("list").stdout
     cli("check", "--plugins=class-prior")
 
@@ -87,7 +90,9 @@ def test_a_loaded_plugin_can_use_processes_of_its_own(write, file):
             yield ordbench.Method("pooled", Pooled)
     """
     plugin = write(f"code/{file}", source)
-    fits = ordbench.run(plugins="pooled", load=plugin, sizes=[80], seeds=1, timeout=60).table("fits")
+    fits = ordbench.run(plugins="pooled", load=plugin, sizes=[80], seeds=1, timeout=60).table(
+        "fits"
+    )
     assert (fits.status[0], fits.message[0]) == ("ok", "")
 
 

@@ -14,7 +14,9 @@ import ordbench
 
 SCALE = ["None", "Mild", "Severe"]
 X, y = draw(0, n=340, classes=3, strength=2)
-ALL = pd.DataFrame({"age": 50 + 10 * X[:, 0], "dose": X[:, 1], "site": np.where(X[:, 2] > 0, "b", "a")})
+ALL = pd.DataFrame(
+    {"age": 50 + 10 * X[:, 0], "dose": X[:, 1], "site": np.where(X[:, 2] > 0, "b", "a")}
+)
 OLD, NEW = ALL[:300].assign(pain=np.array(SCALE)[y[:300]]), ALL[300:]
 STUDY = ["--data=old.csv", "--target=pain", f"--order={','.join(SCALE)}", "--seeds=10", "--no-html"]
 
@@ -35,9 +37,16 @@ def test_the_command_predicts_a_file_in_any_form_with_the_suggested_method(cli, 
     OLD.to_csv("old.csv", index=False)
     cli("run", *STUDY, "--plugins=class-prior,newton-logistic", f"--metric={metric}")
     NEW.assign(note="x")[["site", "note", "dose", "age"]].to_csv("new.csv", sep=";", decimal=",")
-    table, (labels, probabilities) = predicted(cli("predict", "--data=new.csv")), by_hand(decision=decision)
+    table, (labels, probabilities) = (
+        predicted(cli("predict", "--data=new.csv")),
+        by_hand(decision=decision),
+    )
     assert list(table) == ["prediction", "p_None", "p_Mild", "p_Severe"]
-    assert table.prediction.tolist() == labels.tolist() != by_hand(decision={"mode": "median", "median": "mode"}[decision])[0].tolist()
+    assert (
+        table.prediction.tolist()
+        == labels.tolist()
+        != by_hand(decision={"mode": "median", "median": "mode"}[decision])[0].tolist()
+    )
     np.testing.assert_allclose(table.iloc[:, 1:], probabilities, atol=1e-9)
 
 
@@ -55,12 +64,17 @@ def test_no_row_is_dropped_and_a_changed_table_is_noted(cli):
     assert "old has changed since the study" in cli("predict", "--data=new.csv").stderr
     Path("new.csv").write_text("age,site\n40,a\n")
     assert "lack the column dose" in cli("predict", "--data=new.csv", status=2).stderr
-    assert 'did you mean "newton' in cli("predict", "--data=new.csv", "--method=newton", status=2).stderr
+    assert (
+        'did you mean "newton'
+        in cli("predict", "--data=new.csv", "--method=newton", status=2).stderr
+    )
 
 
 def test_from_python_with_objects_and_the_labels_as_they_were_given():
     plugins = ["newton-logistic", {"ridge": RidgeClassifier(), "lr": LogisticRegression()}]
-    results = ordbench.run(plugins=plugins, data=OLD.assign(pain=10 - y[:300]), target="pain", seeds=3)
+    results = ordbench.run(
+        plugins=plugins, data=OLD.assign(pain=10 - y[:300]), target="pain", seeds=3
+    )
     state = np.random.get_state()[1].tolist()  # noqa: NPY002
     model = pickle.loads(pickle.dumps(results.fit("newton-logistic")))
     assert np.random.get_state()[1].tolist() == state  # noqa: NPY002

@@ -2,12 +2,9 @@
 
 import importlib.metadata
 import os
-import re
 import shutil
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -242,7 +239,10 @@ def test_a_method_that_cannot_repeat_itself_resumes_only_when_trusted(ran):
 
 def test_the_order_of_parameters_in_brackets_does_not_matter(ran):
     assert ran(plugins="ovr[alpha=1,tol=1e-6],latent[n_features=3,n_classes=3]") == 3
-    assert ran(plugins="ovr[tol=1e-6,alpha=1],ovr[alpha=1,tol=1e-6],latent[n_classes=3,n_features=3]") == 0
+    assert (
+        ran(plugins="ovr[tol=1e-6,alpha=1],ovr[alpha=1,tol=1e-6],latent[n_classes=3,n_features=3]")
+        == 0
+    )
     assert len(ran.results.table("fits")) == 3
 
 
@@ -305,7 +305,9 @@ def test_dropping_a_metric_keeps_simulated_fits_and_adding_one_fills_it(ran, wri
     pd.testing.assert_frame_equal(ran.results.table("fits"), before.drop(columns="chance"))
     assert ran(load=write("metric.py", METRIC.format(factor=2))) == 3
     np.testing.assert_allclose(ran.results.table("fits").chance, 2 * before.chance)
-    pd.testing.assert_series_equal(ordbench.read_results("out", 1).table("fits").chance, before.chance)
+    pd.testing.assert_series_equal(
+        ordbench.read_results("out", 1).table("fits").chance, before.chance
+    )
 
 
 def test_a_first_seed_gives_other_replicates_of_the_same_study(ran):

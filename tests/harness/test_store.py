@@ -127,7 +127,9 @@ def test_a_file_that_was_edited_becomes_the_users_and_the_rest_go_with_their_stu
     ran(plugins="stacked-bias", no_html=False)
     Path("out/figures/rmse.svg").write_text("retouched")
     ran(plugins="ovr")
-    assert [path.name for path in Path("out").rglob("*.*") if path.suffix in (".html", ".svg", ".pdf")] == ["rmse.svg"]
+    assert [
+        path.name for path in Path("out").rglob("*.*") if path.suffix in (".html", ".svg", ".pdf")
+    ] == ["rmse.svg"]
 
 
 def test_the_report_is_drawn_again_only_if_something_changed(ran):
