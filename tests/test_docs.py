@@ -21,13 +21,25 @@ from oracles import ROOT
 import ordbench
 
 BLOCK = re.compile(r"(?:<!-- ([^\n]*) -->\n)?```(\w+)\n(.*?)```", re.S)
+NUMBER = re.compile(r"-?\d+(?:,\d{3})*(?:\.\d+)?")
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 ORDBENCH = f"""ordbench() {{ "{sys.executable}" -m ordbench "$@"; }}"""
 
 
-def shape(line):
-    """A line without what may differ between processors and library versions."""
-    return re.sub(r"[-\d.,*= ]+", "", line)
+def agrees(shown, printed):
+    """Whether two lines have the same words, and numbers within two units of the last digit."""
+    words = [re.sub(r"[*=? ]", "", NUMBER.sub("#", line)) for line in (shown, printed)]
+    return words[0] == words[1] and all(
+        abs(float(a.replace(",", "")) - float(b.replace(",", "")))
+        <= (2.01 * 10 ** -len(a.partition(".")[2]) if "." in a else 0)
+        for a, b in zip(NUMBER.findall(shown), NUMBER.findall(printed), strict=True)
+    )
+
+
+def test_a_wrong_number_in_a_page_would_be_caught():
+    assert agrees("ovr  0.555 ±0.002 *  n=5,000", "ovr 0.556 ±0.002 = n=5,000")
+    assert not agrees("ovr  0.555 ±0.002", "ovr  0.565 ±0.002")
+    assert not agrees("944 rows", "945 rows")
 
 
 def run_block(language, code):
@@ -55,24 +67,26 @@ def test_the_pages_snippets_run_and_its_links_lead_somewhere(page):
         if kind == "file":
             Path(value).write_text(code)
         elif kind == "output":
-            # Sentences name whoever won a near tie, so only what precedes them is compared.
-            shown = {shape(line) for line in code.partition("\nOn ")[0].splitlines()}
-            assert shown - {""}
-            assert shown - {""} <= {shape(line) for line in printed.splitlines()}
+            for shown in filter(str.strip, code.splitlines()):
+                assert any(agrees(shown, line) for line in printed.splitlines()), printed
         elif kind != "not run":
             done = run_block(language, code)
             printed = done.stdout
             assert done.returncode == int(value or 0), f"{code}\n{printed}"
-    for target in re.findall(r"\]\((?!https:)([^)#]+)", text):
-        assert (page.parent / target).exists()
+    for target, _, anchor in re.findall(r"\]\((?!https:)([^)#]*)(#([^)]+))?\)", text):
+        linked = page.parent / target if target else page
+        assert linked.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(encoding="utf-8"), re.M)
+            assert anchor in [
+                re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings
+            ]
 
 
 def test_the_docstrings_examples_hold():
     found = pkgutil.walk_packages(ordbench.__path__, "ordbench.")
     modules = [
-        importlib.import_module(each.name)
-        for each in found
-        if not re.search(r"\._|preload", each.name)
+        importlib.import_module(each.name) for each in found if not re.search(r"\._", each.name)
     ]
     failed, attempted = np.sum([doctest.testmod(module)[:2] for module in modules], axis=0)
     assert failed == 0
