@@ -62,7 +62,6 @@ class Session:
 
     def fill(self, cells: Cells) -> None:
         """Add cells to the study, or seeds to its cells, and run what the store lacks."""
-        self._plan.check_limits(self._cells | cells)
         shares = self._class_shares_of(self._cells | cells)
         new = [cell for cell in cells | shares if cell not in self._slots]
         self._slots |= find_slots(new, self._plan, self._store, self._rerun, self._observer.note)
@@ -98,6 +97,11 @@ class Session:
             seeds = self._plan.seeds(cell.source, request.replicates)[: request.replicates]
             if len(seeds) > len(self._cells.get(cell, ())):
                 cells[cell] = seeds
+        try:
+            self._plan.check_limits(self._cells | cells)
+        except UsageError as error:
+            self._observer.note(f"No more replicates are added, since then {error}")
+            return False
         if cells:
             self.fill(cells)
         return bool(cells)

@@ -1,5 +1,6 @@
 """Builds, fits and questions a plugin's model, holding it to the contract."""
 
+import copy
 import functools
 import inspect
 import time
@@ -89,7 +90,14 @@ class Fitted:
     """
 
     def __init__(
-        self, builder: Builder, random_state: int, X: Any, y: Array, part: Part, n_classes: int
+        self,
+        builder: Builder,
+        random_state: int,
+        X: Any,
+        y: Array,
+        part: Part,
+        n_classes: int,
+        feature_names: list[str] | None = None,
     ) -> None:
         self.model = model = builder.build(random_state)
         self.n_classes, self.present = n_classes, np.bincount(y).nonzero()[0]
@@ -99,13 +107,18 @@ class Fitted:
         self._closed_up = builder.method.consecutive_labels and not self._complete
         self._densify = hasattr(X, "toarray") and _refuses_sparse(model)
 
-        keywords = {}
-        if part.weights is not None or part.groups is not None or part.times is not None:
-            accepted = _keywords(getattr(model.fit, "__func__", model.fit))
-            if part.weights is not None and "sample_weight" not in accepted:
-                X, y, part = _repeated(X, y, part)
-            offered = zip(("sample_weight", "groups", "times"), part[1:], strict=True)
-            keywords = {k: v.copy() for k, v in offered if v is not None and k in accepted}
+        accepted = _keywords(getattr(model.fit, "__func__", model.fit))
+        if part.weights is not None and "sample_weight" not in accepted:
+            X, y, part = _repeated(X, y, part)
+        offered = {
+            "sample_weight": part.weights,
+            "groups": part.groups,
+            "times": part.times,
+            "n_classes": len(self.present) if self._closed_up else n_classes,
+            "feature_names": feature_names,
+        }
+        named = (name for name in offered.keys() & accepted if offered[name] is not None)
+        keywords = {name: copy.copy(offered[name]) for name in named}
         X, y = self._own(X), np.searchsorted(self.present, y) if self._closed_up else y.copy()
         start = time.perf_counter()
         model.fit(X, y, **keywords)

@@ -43,10 +43,13 @@ class Learner:
             best = self._search(rows, X, self.tuning.folds)
             searching = time.perf_counter() - start
             tuned = json.dumps(self.points[best], default=_jsonable)
-        training = X, rows.y_train, rows.train, rows.n_classes
-        fitted = Fitted(self.builders[best], rows.random_state, *training)
+        fitted = self._fitted(self.builders[best], rows, X, rows.y_train, rows.train)
         fitted.seconds += searching
         return fitted, tuned
+
+    def _fitted(self, builder: Builder, rows: Replicate, X: Any, y: Any, part: Part) -> Fitted:
+        names = rows.column_names(self.method.input)
+        return Fitted(builder, rows.random_state, X, y, part, rows.n_classes, names)
 
     def _search(self, rows: Replicate, X: Any, n_folds: int) -> int:
         """Give the index of the best point. Of several that tie, the first wins."""
@@ -67,7 +70,7 @@ class Learner:
         y, K, held_out = rows.y_train, rows.n_classes, take(X, test.rows)
         if np.ptp(y[train.rows]) == 0:  # one class, from which no point could be told apart
             return np.nan
-        fitted = Fitted(builder, rows.random_state, take(X, train.rows), y[train.rows], train, K)
+        fitted = self._fitted(builder, rows, take(X, train.rows), y[train.rows], train)
         probabilities = None
         if self._metric.needs == "probabilities":
             probabilities = fitted.predict_proba(held_out)

@@ -1,6 +1,7 @@
 """A study's settings, checked once, whether they come from flags, a file or keywords."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -56,6 +57,12 @@ def _paths(value: Any) -> list[Path]:
     return [valid.path(each) for each in valid.several(value)]
 
 
+def _names(value: Any) -> list[str]:
+    """Accept a list, or text with commas between names such as `coef[2,0]`."""
+    names = re.split(r",(?![^[]*\])", value) if isinstance(value, str) else value
+    return [name.strip() for name in valid.list_of(valid.text)(names)]
+
+
 def _sizes(value: Any) -> list[int]:
     return sorted(set(valid.list_of(written(whole(2)))(value)))
 
@@ -101,11 +108,11 @@ class Study:
         COUNT, "N", "The most replicates that those two give a cell [20000].", default=20_000
     )
     parameters: list[str] | None = option(
-        valid.list_of(valid.text), "A,B", "The parameters that those two look at.", "joined"
+        _names, "A,B", "The parameters that those two look at.", "joined"
     )
     tune: Mapping[str, Tuning] | None = option(valid.mapping)
     trust: Sequence[str] = option(
-        valid.list_of(valid.text),
+        _names,
         "A,B",
         "Reuse these plugins' stored fits, though they cannot repeat them.",
         "joined",
