@@ -9,6 +9,7 @@ import numpy as np
 
 from ordbench import status
 from ordbench._arrays import Array
+from ordbench.exceptions import UsageError
 from ordbench.harness.execution.executor import Executor
 from ordbench.harness.execution.worker import Fault
 from ordbench.harness.fitting.scoring import METRIC_STAGE
