@@ -11,5 +11,13 @@ class Origin(NamedTuple):
 
 BUILT_IN = [
     Origin("built in", f"ordbench.plugins.{module}")
-    for module in ("methods", "baselines", "latent", "violations", "datasets", "metrics")
+    for module in (
+        "methods",
+        "baselines",
+        "latent",
+        "violations",
+        "families",
+        "datasets",
+        "metrics",
+    )
 ]

@@ -1,16 +1,17 @@
 """Generators that each break one assumption, and state only the truth that still holds."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 import ordbench
 from ordbench import Generator, Sample, Truth
+from ordbench.links import LINKS
+from ordbench.validation import number, require, whole
 
-from .latent import NOISES, Rng, cut, features, latent, parameters, require
+from .latent import Rng, cached, cut, features, latent, parameters
 
-LOGISTIC = NOISES["logistic"]
+LOGISTIC = LINKS["logit"]
 
 
 def non_proportional(
@@ -21,10 +22,10 @@ def non_proportional(
     That feature is uniform, so that below `strength` 1 the curves never cross and each
     cutpoint's own logit model holds exactly.
     """
-    require("strength", strength, 0, 1)
+    require("strength", strength, number(0, 1))
     coef, cutpoints = parameters(n_features, n_classes)
     X, rng = features(n, rng, n_features)
-    X[:, 0] = np.sqrt(3) * (2 * NOISES["normal"].cdf(X[:, 0]) - 1)
+    X[:, 0] = np.sqrt(3) * (2 * LINKS["probit"].cdf(X[:, 0]) - 1)
     slopes = np.tile(coef, (n_classes - 1, 1))
     slopes[:, 0] += strength * (cutpoints - cutpoints.mean()) / np.sqrt(3)
     return cut(
@@ -35,19 +36,23 @@ def non_proportional(
 def heteroscedastic(
     n: int, rng: Rng, n_features: int = 2, n_classes: int = 4, strength: float = 0.7
 ) -> Sample:
-    """The noise grows with the first feature; the median still follows the linear score."""
-    require("strength", strength, 0, 5)
+    """The noise grows with the first feature; the median still follows the linear score.
+
+    The truth names no link, since without the scale effects the slopes fit none exactly.
+    """
+    require("strength", strength, number(0, 5))
     coef, cutpoints = parameters(n_features, n_classes)
     X, rng = features(n, rng, n_features)
     distances = (cutpoints[:, None] - X @ coef) / np.exp(strength * X[:, 0])
-    return cut(X, distances, LOGISTIC, rng, Truth(coef, cutpoints, None))
+    scale = {f"scale[{j}]": 0.0 if j else strength for j in range(n_features)}
+    return cut(X, distances, LOGISTIC, rng, Truth(coef, cutpoints, None, estimands=scale))
 
 
 def nonlinear(
     n: int, rng: Rng, n_features: int = 2, n_classes: int = 4, strength: float = 1.0
 ) -> Sample:
     """The score has a square and an interaction, so no linear truth exists."""
-    require("strength", strength, 0, 100)
+    require("strength", strength, number(0, 100))
     coef, cutpoints = parameters(n_features, n_classes)
     X, rng = features(n, rng, n_features)
     score = X @ coef + strength * ((X[:, 0] ** 2 - 1) / 2 + X[:, 0] * X[:, -1])
@@ -58,28 +63,33 @@ def rare_classes(
     n: int, rng: Rng, n_features: int = 2, n_classes: int = 4, share: float = 0.01
 ) -> Sample:
     """The logit model holds, but the lowest and highest classes are rare."""
-    require("n_classes", n_classes, 3, 1_000, whole=True)
-    require("share", share, 1e-6, 0.3)
+    return latent(n, rng, n_features, cutpoints=_rare_cutpoints(n_features, n_classes, share))
+
+
+@cached
+def _rare_cutpoints(n_features: int, n_classes: int, share: float) -> tuple[float, ...]:
+    require("n_classes", n_classes, whole(3, 1_000))
+    require("share", share, number(1e-6, 0.3))
     coef, _ = parameters(n_features, n_classes)
     nodes, weights = np.polynomial.hermite_e.hermegauss(24)
     grid = np.linspace(-20, 20, 401)
     below = LOGISTIC.cdf(grid[:, None] - np.linalg.norm(coef) * nodes) @ weights / weights.sum()
-    cutpoints = np.interp(np.linspace(share, 1 - share, n_classes - 1), below, grid)
-    return latent(n, rng, coef=coef, cutpoints=cutpoints)
+    return tuple(np.interp(np.linspace(share, 1 - share, n_classes - 1), below, grid).tolist())
 
 
 def label_noise(
     n: int, rng: Rng, n_features: int = 2, n_classes: int = 4, rate: float = 0.15
 ) -> Sample:
     """Some labels are replaced by a class drawn at random; only the direction survives."""
-    require("rate", rate, 0, 0.99)
+    require("rate", rate, number(0, 0.99))
     clean = latent(n, rng, n_features, n_classes)
     (rng,) = rng.spawn(1)
     chance, replacement = rng.random((n, 2)).T
     y = np.where(chance < rate, (replacement * n_classes).astype(int), clean.y)
-    probabilities = (1 - rate) * clean.probabilities + rate / n_classes
     truth = Truth(parameters(n_features, n_classes)[0], None, None)
-    return replace(clean, y=y, truth=truth, probabilities=probabilities)
+    return Sample(
+        clean.X, y, n_classes, truth, lambda: (1 - rate) * clean.probabilities() + rate / n_classes
+    )
 
 
 def wrong_link(

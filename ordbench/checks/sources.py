@@ -6,11 +6,14 @@ import numpy as np
 
 from ordbench._arrays import Floats
 from ordbench.api import Dataset, Generator, Sample
-from ordbench.checks.methods import NOISE
+from ordbench.checks import Doubt
+from ordbench.data.table import MAX_CLASSES
 from ordbench.estimators.cumulative_link import CumulativeLink
-from ordbench.exceptions import InvalidOutput
+from ordbench.exceptions import InvalidOutput, Skip, listing
 from ordbench.harness.fitting.replicate import draw
 from ordbench.harness.planning.probes import table_of
+from ordbench.inference.families import FAMILIES
+from ordbench.links import LINKS
 
 Params = dict[str, Any]
 
@@ -20,7 +23,8 @@ MOST_Z = 5.5  # a sound generator exceeds it about once in ten million compariso
 
 def shapes(generator: Generator, params: Params) -> bool:
     small, large = (draw(generator, params, n, 0) for n in (50, 500))
-    if (small.X.shape[1], small.n_classes) != (large.X.shape[1], large.n_classes):
+    ranked = (small.n_classes, large.n_classes) == (50, 500)  # a continuous outcome
+    if small.X.shape[1] != large.X.shape[1] or not (ranked or small.n_classes == large.n_classes):
         raise InvalidOutput("the number of features or classes depends on n")
     return True
 
@@ -45,24 +49,47 @@ def exchangeable_rows(generator: Generator, params: Params) -> bool:
 
 
 def probabilities(generator: Generator, params: Params) -> bool:
+    if draw(generator, params, 2_000, 0).n_classes > MAX_CLASSES:
+        return False  # a study of it has no test rows
     sample = draw(generator, params, 0, 0, LARGE)
     if sample.probabilities is not None:
         _require_calibrated(sample, sample.probabilities.cumsum(axis=1)[:, :-1], "probabilities")
     return sample.probabilities is not None
 
 
+def estimands(generator: Generator, params: Params) -> bool:
+    stated = draw(generator, params, 500, 0).truth
+    if stated is None or not (stated.estimands or stated.nulls):
+        return False
+    values, nulls = stated.estimands or {}, stated.nulls or {}
+    if undefined := [name for name, value in [*values.items(), *nulls.items()] if np.isnan(value)]:
+        raise InvalidOutput(f"the truth of {listing(undefined)} is NaN; leave out what is unknown")
+    if unused := [name for name in nulls if name not in values and "[" not in name]:
+        raise Doubt(f"truth.nulls names {listing(unused)}, which truth.estimands does not")
+    return True
+
+
 def truth(generator: Generator, params: Params) -> bool:
-    sample = draw(generator, params, 0, 0, LARGE)
-    if sample.truth is None:
+    sample = draw(generator, params, LARGE, 0)
+    if sample.truth is None or sample.truth.coef is None:
         return False
     coef, cutpoints, link = sample.truth.coef, sample.truth.cutpoints, sample.truth.link
-    scores = sample.X @ coef.T
+    family, scores = sample.truth.family, sample.X @ coef.T
+    if family not in FAMILIES:
+        raise Skip(f'the family "{family}" is not one whose probabilities ordbench knows')
+    if family == "adjacent-category" and link not in (None, "logit"):
+        raise InvalidOutput(f"the adjacent-category family has no {link} link")
     if link is not None and cutpoints is not None:
-        _require_calibrated(sample, NOISE[link].cdf(cutpoints - scores), "truth")
+        claimed = FAMILIES[family].probabilities(cutpoints - scores, LINKS[link])
+        _require_calibrated(sample, claimed.cumsum(axis=1)[:, :-1], "truth")
         return True
     fitted = sample.X @ CumulativeLink(link or "logit", alpha=1e-3).fit(sample.X, sample.y).coef_
+    if not scores.std() > 0:  # no effect has no direction
+        return False
     if not np.corrcoef(fitted, scores.mean(axis=1))[0, 1] > 0.95:
         raise InvalidOutput("the classes do not rise along truth.coef")
+    if family != "cumulative":
+        return True
     if link is not None and abs(np.log(fitted.std() / scores.mean(axis=1).std())) > 0.15:
         raise InvalidOutput(f"truth.coef is not on the standard scale of the {link} link")
     if cutpoints is not None:  # near a cutpoint, rows should fall on both sides of it
@@ -99,5 +126,5 @@ def loading(dataset: Dataset, params: Params) -> bool:
     return True
 
 
-GENERATOR_CHECKS = (shapes, determinism, exchangeable_rows, probabilities, truth)
+GENERATOR_CHECKS = (shapes, determinism, exchangeable_rows, probabilities, truth, estimands)
 DATASET_CHECKS = (loading,)

@@ -2,15 +2,19 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
+import statsmodels.api as sm
+from scipy import stats
 
 import ordbench
-from ordbench import CumulativeLink, Estimates, Generator, Method, Metric, Sample, Truth
+from ordbench import CumulativeLink, Estimate, Estimates, Generator, Method, Metric, Sample, Truth
+from ordbench.plugins.families import adjacent, sequential
 from ordbench.plugins.latent import latent
-from ordbench.testing import check_plugin
+from ordbench.testing import check_plugin, outcomes
 
 GOOD = """
 import ordbench
@@ -103,6 +107,87 @@ def drawing(change):
     return Generator("g", lambda n, rng: Sample(*change(latent(n, rng))))
 
 
+def relabelled(generator, **changes):
+    def sample(n, rng):
+        drawn = generator(n, rng)
+        return replace(drawn, truth=replace(drawn.truth, **changes))
+
+    return Generator("g", sample)
+
+
+class Unordered:
+    """A multinomial fit, which gives estimates and no predictions."""
+
+    def fit(self, X, y):
+        self.fitted = sm.MNLogit(y, sm.add_constant(X)).fit(disp=0)
+
+
+def steps(family, sign=1):
+    def estimates(model):
+        found = np.diff(model.fitted.params, axis=1, prepend=0).T
+        return Estimates(sign * found[:, 1:], -found[:, 0], "logit", family=family)
+
+    return Method("m", Unordered, estimates)
+
+
+def two_arms(n, rng, shift=0.3):
+    arm = np.arange(n) % 2
+    y = rng.binomial(2, 0.3 + shift / 2 * arm)
+    return Sample(arm[:, None], y, 3, Truth(estimands={"shift": shift}), feature_names=["arm"])
+
+
+class MeanShift:
+    def fit(self, X, y):
+        self.test = stats.ttest_ind(y[X["arm"] == 1], y[X["arm"] == 0])
+        self.shift = y[X["arm"] == 1].mean() - y[X["arm"] == 0].mean()
+
+
+def shifting(change=lambda e: e, name="shift", shift=0.3):
+    def estimates(model, level):
+        se, limits = model.shift / model.test.statistic, model.test.confidence_interval(level)
+        own = Estimate(model.shift, se, *limits, model.test.pvalue)
+        return Estimates(estimands={name: change(own)})
+
+    data = Generator("arms", lambda n, rng: two_arms(n, rng, shift))
+    return Method("m", MeanShift, estimates, input="frame", check_on=data)
+
+
+class ClosesUp:
+    """Predicts a class's position among those that it saw, as some libraries do."""
+
+    def fit(self, X, y):
+        self.model = CumulativeLink().fit(X, y)
+
+    def predict(self, X):
+        return self.model.predict_proba(X).argmax(axis=1)
+
+
+def verdicts(plugin):
+    return {each.check: each.verdict for _, results in outcomes([plugin]) for each in results}
+
+
+def test_sound_methods_of_other_kinds_pass():
+    passed = verdicts(steps("adjacent-category"))
+    assert (passed["estimates"], set(passed.values())) == ("passed", {"passed"})
+    assert verdicts(shifting()) == dict.fromkeys(
+        ["absent class", "determinism", "inputs unchanged", "estimands"], "passed"
+    )
+    named = Method("m", CumulativeLink, CumulativeLink.estimates, check_on="latent[n_features=5]")
+    assert verdicts(named)["estimands"] == "passed"
+
+
+def test_what_a_study_would_refuse_or_leave_unscored_is_a_warning():
+    assert verdicts(Method("m", ClosesUp))["absent class"] == "warned"
+    assert verdicts(Method("m", ClosesUp, consecutive_labels=True))["absent class"] == "passed"
+    assert verdicts(shifting(name="shfit"))["estimands"] == "warned"
+    assert verdicts(relabelled(latent, nulls={"ratio": 1}))["estimands"] == "warned"
+
+
+def test_a_family_of_the_authors_own_is_not_judged_as_another():
+    assert verdicts(steps("mine", sign=-1))["estimates"] == "skipped"
+    assert verdicts(relabelled(adjacent, family="mine"))["truth"] == "skipped"
+
+
 @pytest.mark.parametrize(
     ("plugin", "message"),
     [
@@ -122,7 +207,24 @@ def drawing(change):
         (drawing(lambda s: (s.X, np.sort(s.y), 4)), "order of class"),
         (drawing(lambda s: (s.X, s.y, 4, Truth([-1, 1], [-2, -1, 2], "probit"))), "its truth"),
         (drawing(lambda s: (s.X, s.y, 4, Truth([1, -1]))), "do not rise"),
-        (drawing(lambda s: (s.X, s.y, 4, None, s.probabilities[:, ::-1])), "its probabilities"),
+        (drawing(lambda s: (s.X, s.y, 4, None, s.probabilities()[:, ::-1])), "its probabilities"),
+        (steps("adjacent-category", sign=-1), "wrong sign"),
+        (steps("cumulative"), "wrong scale for a logit link in the cumulative family"),
+        (steps("continuation-ratio"), "in the continuation-ratio family"),
+        (Method("m", Unordered), "no predict, and its method no estimates"),
+        (Method("m", CumulativeLink, input="frame"), "mixed columns"),
+        (Method("m", CumulativeLink, check_on="anes96"), "must name one generator"),
+        (replace(reading(lambda b, c: (-b, c)), check_on="latent"), "degrees from the truth"),
+        (shifting(lambda e: Estimate(-e.value)), "shift averages -0.* the truth is 0.3"),
+        (shifting(lambda e: replace(e, se=e.se**2)), "standard error of shift"),
+        (shifting(lambda e: replace(e, low=-1, high=1)), "interval of shift"),
+        (shifting(lambda e: replace(e, low=np.exp(e.low), high=9)), "outside its own interval"),
+        (shifting(lambda e: Estimate(None, p=1 - e.p)), "has an effect"),
+        (shifting(lambda e: Estimate(None, p=e.p / 100), shift=0), "has no effect"),
+        (relabelled(adjacent, family="cumulative"), "its truth"),
+        (relabelled(sequential, family="adjacent-category"), "its truth"),
+        (relabelled(sequential, coef=[1, -1], cutpoints=None), "do not rise"),
+        (relabelled(latent, estimands={"risk": np.nan}), "risk is NaN"),
         (Metric("m", lambda p: np.abs(p.y_true - p.y_pred).mean()), "greater_is_better"),
     ],
 )

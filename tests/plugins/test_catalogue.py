@@ -7,7 +7,7 @@ from oracles import NOISE, draw
 from sklearn.linear_model import LinearRegression
 
 import ordbench
-from ordbench.plugins import baselines, datasets, latent, methods, violations
+from ordbench.plugins import baselines, datasets, families, latent, methods, violations
 from ordbench.testing import check_plugin
 
 
@@ -43,16 +43,23 @@ def test_the_truth_is_on_the_links_standard_scale(link):
     sample = latent.latent(60_000, rng(), **params)
     truth = sample.truth
     cumulative = NOISE[link].cdf(truth.cutpoints - (sample.X @ truth.coef)[:, None])
-    np.testing.assert_allclose(sample.probabilities.cumsum(axis=1)[:, :-1], cumulative, atol=1e-12)
     np.testing.assert_allclose(
-        np.bincount(sample.y) / 60_000, sample.probabilities.mean(0), atol=0.007
+        sample.probabilities().cumsum(axis=1)[:, :-1], cumulative, atol=1e-12
+    )
+    np.testing.assert_allclose(
+        np.bincount(sample.y) / 60_000, sample.probabilities().mean(0), atol=0.007
     )
     np.testing.assert_allclose(np.cov(sample.X.T), 0.6 * np.eye(3) + 0.4, atol=0.02)
     assert (latent.latent(5, rng(1), **params).truth.coef == truth.coef).all()
 
 
 @pytest.mark.parametrize(
-    "generator", [*latent.ordbench_generators(), *violations.ordbench_generators()]
+    "generator",
+    [
+        *latent.ordbench_generators(),
+        *violations.ordbench_generators(),
+        *families.ordbench_generators(),
+    ],
 )
 def test_generators_take_any_shape_and_keep_their_first_rows(generator):
     check_plugin(generator, n_features=5, n_classes=7)
@@ -61,8 +68,78 @@ def test_generators_take_any_shape_and_keep_their_first_rows(generator):
     assert (few.y == many.y[:100]).all()
 
 
+@pytest.mark.parametrize(
+    ("generator", "params", "classes"),
+    [
+        (latent.latent, {"n_classes": 7}, "2500214021453214651122113004334524130154"),
+        (
+            latent.latent,
+            {"noise": "cloglog", "correlation": 0.3},
+            "1200112011222212220111102002222212020022",
+        ),
+        (violations.heteroscedastic, {}, "2200012011222222321112202002233222020023"),
+        (violations.label_noise, {}, "2200111011212212321122102002222212020022"),
+        (violations.rare_classes, {"share": 0.1}, "1200112111221112321111111002112212120122"),
+    ],
+)
+def test_generators_draw_the_classes_of_the_first_release(generator, params, classes):
+    assert "".join(map(str, generator(40, rng(5), **params).y)) == classes
+
+
+def test_a_shared_truth_cannot_be_changed_by_one_replicate():
+    with pytest.raises(ValueError, match="read-only"):
+        latent.latent(5, rng()).truth.coef[0] = 9
+    assert latent.latent(5, rng(), coef=np.array([3.0])).truth.coef.tolist() == [3]
+    latent.latent(5, rng(), n_features=1)
+    with pytest.raises(ValueError, match="n_features must be a whole number"):
+        latent.latent(5, rng(), n_features=True)
+
+
+def test_a_continuous_outcome_is_fitted_by_ranks_and_needs_a_study_without_test_rows():
+    plugins = ["latent[continuous=True]", "newton-logistic"]
+    results = ordbench.run(plugins=plugins, sizes=[3000], seeds=5, test_size=0, jobs=1)
+    slopes = results.table("recovery").set_index("parameter").loc[["coef[0]", "coef[1]"]]
+    assert slopes.used.tolist() == [5, 5]
+    assert (slopes.bias.abs() < 0.06).all()
+    check_plugin("latent", continuous=True)
+    with pytest.raises(ordbench.UsageError, match="give --test-size 0"):
+        ordbench.run(plugins=plugins, sizes=[3000], seeds=5)
+
+
+@pytest.mark.parametrize("link", NOISE)
+def test_sequential_stops_at_each_class_as_its_truth_says(link):
+    sample = families.sequential(50, rng(), coef=(0.5, -0.2), cutpoints=(0, -1, 0.5), link=link)
+    reaching = sample.probabilities[:, ::-1].cumsum(axis=1)[:, ::-1]
+    expected = NOISE[link].cdf([0, -1, 0.5] - (sample.X @ [0.5, -0.2])[:, None])
+    np.testing.assert_allclose((sample.probabilities / reaching)[:, :-1], expected)
+    assert (sample.truth.family, sample.truth.link) == ("continuation-ratio", link)
+
+
+@pytest.mark.parametrize("generator", [families.adjacent, families.unordered])
+def test_a_multinomial_fit_recovers_the_adjacent_category_truths(generator):
+    sample = generator(20_000, rng())
+    fit = sm.MNLogit(sample.y, sm.add_constant(sample.X)).fit(disp=0)
+    steps = np.diff(fit.params, axis=1, prepend=0).T
+    np.testing.assert_allclose(-steps[:, 0], sample.truth.cutpoints, atol=0.1)
+    np.testing.assert_allclose(steps[:, 1:], sample.truth.coef * np.ones((3, 1)), atol=0.1)
+
+
+def test_slopes_are_scored_by_raw_error_against_their_own_model_alone():
+    plugins = [
+        "newton-logistic",
+        "latent",
+        "sequential",
+        "adjacent",
+        "unordered",
+        "heteroscedastic",
+    ]
+    results = ordbench.run(plugins=plugins, sizes=[200], seeds=3, test_size=0, jobs=1)
+    assert set(results.table("recovery").dataset) == {"latent"}
+    assert set(results.table("direction").dataset) == {"latent", "heteroscedastic"}
+
+
 def test_rare_classes_have_the_share_asked_for():
-    shares = violations.rare_classes(200_000, rng(), share=0.02).probabilities.mean(axis=0)
+    shares = violations.rare_classes(200_000, rng(), share=0.02).probabilities().mean(axis=0)
     np.testing.assert_allclose(shares, [0.02, 0.48, 0.48, 0.02], rtol=0.02)
 
 

@@ -22,4 +22,10 @@ def ordbench_methods():
         ("ridge", mord.OrdinalRidge, direction, "rounded ridge regression"),
         ("lad", mord.LAD, direction, "rounded least absolute deviation"),
     ]:
-        yield ordbench.Method(f"mord-{name}", factory, estimates, description=f"mord's {what}.")
+        yield ordbench.Method(
+            f"mord-{name}",
+            factory,
+            estimates,
+            description=f"mord's {what}.",
+            consecutive_labels=True,
+        )

@@ -44,4 +44,4 @@ def estimates(model):
 
 @ordbench.hookimpl
 def ordbench_methods():
-    yield ordbench.Method("statsmodels", Ordered, estimates)
+    yield ordbench.Method("statsmodels", Ordered, estimates, consecutive_labels=True)
