@@ -8,5 +8,8 @@ import ordbench
 @ordbench.hookimpl
 def ordbench_methods():
     yield ordbench.Method(
-        "ogboost", GradientBoostingOrdinal, description="Gradient boosting of a latent score."
+        "ogboost",
+        GradientBoostingOrdinal,
+        description="Gradient boosting of a latent score.",
+        consecutive_labels=True,
     )
