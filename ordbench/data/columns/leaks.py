@@ -187,7 +187,8 @@ def _fixes_class(values: Floats, y: Array) -> bool:
 def _are_subjects(column: Column, subjects: Array, y: Array) -> bool:
     """Tell whether a column with no telling name stands for subjects that each have one class."""
     n_subjects, n_classes = subjects.max() + 1, len(np.unique(y))
-    if n_subjects < max(10, 3 * n_classes) or not _fixes_class(subjects.astype(float), y):
+    repeats = max(10, 3 * n_classes) <= n_subjects <= len(y) / 1.5
+    if not repeats or not _fixes_class(subjects.astype(float), y):
         return False
     if (len(y) - n_subjects) * (1 - np.bincount(y).max() / len(y)) < 10:  # it could be chance
         return False
