@@ -79,7 +79,7 @@ class CellFits:
         for seed, but may be of different lengths.
     columns : dict of arrays, with a value for each fit
         seed, status, message, warnings, tuned, traceback, fit_seconds, n_train and n_test. The
-        last three are NaN unless the fit was completed; with weights, the counts are their sums.
+        last three are NaN unless the fit was completed; a frequency table's counts are of people.
     scores : fits × metrics
         NaN where a metric does not apply or failed, and throughout without test rows.
     baseline : fits × metrics

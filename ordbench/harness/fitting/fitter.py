@@ -10,7 +10,7 @@ import numpy as np
 
 from ordbench import status
 from ordbench.api import Predictions, Sample
-from ordbench.data.table import Table
+from ordbench.data.table import Table, are_counts
 from ordbench.exceptions import InvalidOutput, Skip, UsageError
 from ordbench.harness.execution.worker import IMPORTING, EnterStage
 from ordbench.harness.fitting import outcomes
@@ -189,7 +189,8 @@ class Fitter:
 
 
 def _count(y: Any, weights: Any) -> float:
-    return len(y) if weights is None else float(weights.sum())
+    """Count rows, or the people in them."""
+    return float(weights.sum()) if are_counts(weights) else len(y)
 
 
 def _checksums(rows: Replicate, answers: Answers | None) -> bytes:
