@@ -17,12 +17,14 @@ if TYPE_CHECKING:
     from ordbench.api import Sample as Sample
     from ordbench.api import Truth as Truth
     from ordbench.entry import run as run
+    from ordbench.estimators.boosting.estimator import StackedBoosting as StackedBoosting
     from ordbench.estimators.cumulative_binary import CumulativeBinary as CumulativeBinary
     from ordbench.estimators.cumulative_link import CumulativeLink as CumulativeLink
     from ordbench.estimators.functions import class_probabilities as class_probabilities
     from ordbench.estimators.functions import newton_step as newton_step
     from ordbench.estimators.newton_logistic import NewtonLogistic as NewtonLogistic
     from ordbench.estimators.one_vs_rest import OneVsRest as OneVsRest
+    from ordbench.estimators.splines.estimator import AdditiveSplines as AdditiveSplines
     from ordbench.estimators.stacked_bias import StackedBias as StackedBias
     from ordbench.exceptions import CollinearityWarning as CollinearityWarning
     from ordbench.exceptions import SeparationWarning as SeparationWarning
@@ -35,11 +37,13 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "api": "Dataset Estimate Estimates Generator Method Metric Predictions Sample Truth",
+    "estimators.boosting.estimator": "StackedBoosting",
     "estimators.cumulative_binary": "CumulativeBinary",
     "estimators.cumulative_link": "CumulativeLink",
     "estimators.functions": "class_probabilities newton_step",
     "estimators.newton_logistic": "NewtonLogistic",
     "estimators.one_vs_rest": "OneVsRest",
+    "estimators.splines.estimator": "AdditiveSplines",
     "estimators.stacked_bias": "StackedBias",
     "exceptions": "CollinearityWarning SeparationWarning Skip UsageError",
     "scorers": "get_scorer",

@@ -14,6 +14,7 @@ BUILT_IN = [
     for module in (
         "methods",
         "baselines",
+        "flexible",
         "latent",
         "violations",
         "families",

@@ -1,0 +1,1 @@
+"""Stacked boosting, on LightGBM."""

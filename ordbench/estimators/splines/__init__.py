@@ -1,0 +1,1 @@
+"""The penalised additive model, and the handling of tables that boosting shares with it."""
