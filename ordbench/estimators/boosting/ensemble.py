@@ -3,7 +3,7 @@
 import itertools
 import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -106,8 +106,11 @@ def fit_ensemble(rows: Rows, columns: Columns, threads: int, rng: np.random.Gene
     if not growers:
         return ensemble
 
-    def grow(rounds: int) -> Floats:
-        return np.concatenate([each.grow(rounds).held_out_predictions() for each in growers])
+    steps = []
+
+    def grow(*step: Any) -> Floats:
+        steps.append(step)
+        return np.concatenate([each.grow(*step).held_out_predictions() for each in growers])
 
     copies = Copies(*map(np.concatenate, zip(*scored, strict=True)))
     held_out = HeldOut(
@@ -123,9 +126,11 @@ def fit_ensemble(rows: Rows, columns: Columns, threads: int, rng: np.random.Gene
     if rows.times is not None:  # no fold has seen the latest rows, which matter most
         start = Start(whole.model.cutpoints[chosen], whole.scores, offset)
         growers = [
-            Grower(rows, columns, below, rows.weights, start, settings, rng).grow(n_rounds)
+            Grower(rows, columns, below, rows.weights, start, settings, rng)
             for _ in range(plan.n_sequences)
         ]
+        for grower, step in itertools.product(growers, steps):
+            grower.grow(*step)
     trees = [grower.finish(n_rounds) for grower in growers]
     return replace(ensemble, trees=trees, n_rounds=n_rounds, share=share)
 

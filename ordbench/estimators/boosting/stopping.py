@@ -9,6 +9,9 @@ from ordbench._arrays import Array, Floats
 
 STEP = 2  # rounds between looks at the held-out rows
 MAX_ROUNDS = 1000
+# A table that still gains fast after these rounds has detail to learn, so its trees double in size.
+DOUBLING_ROUNDS = (8, 16)
+FAST_GAIN = 4  # times the tolerance, in one step
 MIN_Z = 1.0  # standard errors by which the trees' best share must exceed zero
 WATCHED_SHARE = 0.5  # rounds are compared at this share or more, or all would tie at share 0
 # Each sequence is scored alone, but their mean is less noisy, so it deserves more of both.
@@ -28,25 +31,26 @@ class HeldOut(NamedTuple):
 
 
 def stop_early(
-    grow: Callable[[int], Floats], held_out: HeldOut, patience: int, tolerance: float
+    grow: Callable[[int, bool], Floats], held_out: HeldOut, patience: int, tolerance: float
 ) -> tuple[int, float]:
     """Give the number of rounds to keep and the trees' share, or zeros if they add nothing.
 
-    `grow(rounds)` adds trees and gives their P(y <= k) for the held-out copies. What is watched
-    is the squared error (the ranked probability score) of the mix with the additive model. It
-    must fall by `tolerance` of itself within `patience` rounds.
+    `grow(rounds, double)` adds trees and gives their P(y <= k) for the held-out copies. What is
+    watched is the squared error (the ranked probability score) of the mix with the additive model.
+    It must fall by `tolerance` of itself within `patience` rounds.
     """
     errors, weights = held_out.below - held_out.additive, held_out.weights
     additive_loss = float(weights @ errors**2)
     best_loss, best_round, best_change = np.inf, 0, errors
-    mark, marked = np.inf, 0
+    mark, marked, double = np.inf, 0, False
     for done in range(STEP, MAX_ROUNDS + 1, STEP):
-        change = grow(STEP) - held_out.additive
+        change = grow(STEP, double) - held_out.additive
         cross, square = (float((weights * change) @ each) for each in (errors, change))
         if not square:
             return 0, 0.0
         share = min(max(cross / square, WATCHED_SHARE), 1.0)
         loss = additive_loss - 2 * share * cross + share**2 * square
+        double = done in DOUBLING_ROUNDS and loss < best_loss * (1 - FAST_GAIN * tolerance)
         if loss < best_loss:
             best_loss, best_round, best_change = loss, done, change
         if loss < mark * (1 - tolerance):

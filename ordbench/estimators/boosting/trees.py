@@ -31,8 +31,6 @@ SETTINGS = {
 }
 # In rows of weight 1. LightGBM counts rows whatever their weights, so these are scaled.
 LEAST_ROWS = {"min_data_in_leaf": 5, "min_data_per_group": 50, "cat_smooth": 10}
-# A table that still gains after these rounds has detail to learn, so its trees double in size.
-DOUBLING_ROUNDS = (8, 16)
 
 
 class LightGBMUnavailable(ImportError, Skip):
@@ -81,7 +79,6 @@ class Grower:
         held_out: Copies | None = None,
     ) -> None:
         lightgbm = load_lightgbm()
-        self.rounds = 0
         self.features = choose_features(rows, columns, weights)
         unordered = columns.levels.keys() - columns.ordered
         categories = [i for i, j in enumerate(self.features) if j in unordered]
@@ -107,12 +104,12 @@ class Grower:
         if held_out is not None:
             self.booster.add_valid(dataset(held_out, training), "held out")
 
-    def grow(self, rounds: int) -> Self:
+    def grow(self, rounds: int, double: bool) -> Self:
+        """Add trees. With `double`, these and later ones have twice as many leaves."""
+        if double:
+            self.booster.reset_parameter({"num_leaves": 2 * self.booster.params["num_leaves"]})
         for _ in range(rounds):
-            if self.rounds in DOUBLING_ROUNDS:
-                self.booster.reset_parameter({"num_leaves": 2 * self.booster.params["num_leaves"]})
             self.booster.update()
-            self.rounds += 1
         return self
 
     def held_out_predictions(self) -> Floats:
