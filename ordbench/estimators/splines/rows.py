@@ -9,7 +9,6 @@ import pandas as pd
 from scipy import sparse
 
 from ordbench._arrays import Array, Floats
-from ordbench.data.splitting import forward_splits
 from ordbench.estimators.splines.columns import Matrix
 
 # Repeats count as copies of one row when this share of them agree on the class...
@@ -108,13 +107,14 @@ def folds(rows: Rows, n_folds: int, rng: np.random.Generator) -> Iterator[Fold]:
 def _look_forward(
     rows: Rows, times: Array, n_folds: int, rng: np.random.Generator
 ) -> Iterator[Fold]:
-    periods = forward_splits(times, None, n_folds, n_folds / (n_folds + 1))
-    for i, period in enumerate(reversed(periods)):
-        fitting, scoring = (np.bincount(part, minlength=len(rows)) > 0 for part in period)
-        if rows.groups is not None:
+    counts = np.bincount(times, rows.weights)
+    period = ((counts.cumsum() - counts / 2) / counts.sum() * (n_folds + 1)).astype(np.intp)[times]
+    for i in range(n_folds, 0, -1):
+        fitting, scoring = period < i, period == i
+        if rows.groups is not None and fitting.any():
             # Where most groups last throughout, only some are scored, and the others are fitted.
             if np.isin(rows.groups[fitting], rows.groups[scoring]).mean() > 0.5:
-                scoring &= _deal_groups(rows.groups, n_folds, rng) == i
+                scoring &= _deal_groups(rows.groups, n_folds, rng) == i - 1
             fitting &= ~np.isin(rows.groups, rows.groups[scoring])
         yield Fold(rows.weights * fitting, rows.weights * scoring)
 
