@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from ordbench.estimators.functions import newton_step as newton_step
     from ordbench.estimators.newton_logistic import NewtonLogistic as NewtonLogistic
     from ordbench.estimators.one_vs_rest import OneVsRest as OneVsRest
+    from ordbench.estimators.penalty_path import penalty_path as penalty_path
     from ordbench.estimators.splines.estimator import AdditiveSplines as AdditiveSplines
     from ordbench.estimators.stacked_bias import StackedBias as StackedBias
     from ordbench.exceptions import CollinearityWarning as CollinearityWarning
@@ -44,6 +45,7 @@ _HOMES = {
     "estimators.newton_logistic": "NewtonLogistic",
     "estimators.one_vs_rest": "OneVsRest",
     "estimators.splines.estimator": "AdditiveSplines",
+    "estimators.penalty_path": "penalty_path",
     "estimators.stacked_bias": "StackedBias",
     "exceptions": "CollinearityWarning SeparationWarning Skip UsageError",
     "scorers": "get_scorer",
@@ -60,6 +62,8 @@ if not TYPE_CHECKING:
 
 
 def __getattr__(name: str) -> Any:
+    if name == "inference":
+        return importlib.import_module("ordbench.inference")
     if name not in _HOME:
         raise AttributeError(f"module 'ordbench' has no attribute {name!r}")
     value = globals()[name] = getattr(importlib.import_module(f"ordbench.{_HOME[name]}"), name)

@@ -88,8 +88,11 @@ class ClassPrior(ClassifierMixin, BaseEstimator):
 
 @ordbench.hookimpl
 def ordbench_methods() -> Iterator[Method]:
-    yield Method("multinomial", Multinomial)
+    yield Method("multinomial", Multinomial, linear=True)
     yield Method(
-        "rounded-regression", RoundedRegression, lambda m: Estimates(m.coef_, m.cutpoints_)
+        "rounded-regression",
+        RoundedRegression,
+        lambda m: Estimates(m.coef_, m.cutpoints_),
+        linear=True,
     )
     yield Method("class-prior", ClassPrior)

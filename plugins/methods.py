@@ -18,7 +18,12 @@ class NewtonLogit(CumulativeLink):
         self,
         link: str = "logit",
         *,
-        alpha: float = 0.0,
+        nonparallel: Any = None,
+        scale: Any = None,
+        firth: bool = False,
+        alpha: float | str = 0.0,
+        l1_ratio: float = 0.0,
+        cov_type: str = "model",
         threshold: float = 0.5,
         tol: float = 1e-8,
         max_iter: int = 100,
@@ -28,7 +33,12 @@ class NewtonLogit(CumulativeLink):
     ) -> None:
         super().__init__(
             link,
+            nonparallel=nonparallel,
+            scale=scale,
+            firth=firth,
             alpha=alpha,
+            l1_ratio=l1_ratio,
+            cov_type=cov_type,
             tol=tol,
             max_iter=max_iter,
             order=order,
@@ -37,23 +47,24 @@ class NewtonLogit(CumulativeLink):
         )
         self.threshold = threshold
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Any, offset: Any = None) -> Any:
         if len(self.classes_) == 2:
-            return self.order_.take(1 - self.predict_cumulative(X)[:, 0] >= self.threshold)
+            return self.order_.take(1 - self.predict_cumulative(X, offset)[:, 0] >= self.threshold)
         if self.threshold != 0.5:
             raise ordbench.Skip("threshold applies to two classes only")
-        return super().predict(X)
+        return super().predict(X, offset)
 
 
 @ordbench.hookimpl
 def ordbench_methods() -> Iterator[Method]:
-    yield Method("ovr", OneVsRest)
-    yield Method("cumulative-binary", CumulativeBinary, CumulativeBinary.estimates)
-    yield Method("stacked-bias", StackedBias, StackedBias.estimates)
-    yield Method("newton-logistic", NewtonLogit, NewtonLogit.estimates)
+    yield Method("ovr", OneVsRest, linear=True)
+    yield Method("cumulative-binary", CumulativeBinary, CumulativeBinary.estimates, linear=True)
+    yield Method("stacked-bias", StackedBias, StackedBias.estimates, linear=True)
+    yield Method("newton-logistic", NewtonLogit, NewtonLogit.estimates, linear=True)
     yield Method(
         "cumulative-link",
         partial(CumulativeLink, link="probit"),
         CumulativeLink.estimates,
         description="The cumulative link model, with a probit link unless another is given.",
+        linear=True,
     )

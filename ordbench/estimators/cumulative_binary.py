@@ -1,14 +1,15 @@
 """A binary model for each cutpoint (Frank and Hall, 2001)."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any
 
-import pandas as pd
+import numpy as np
 
 from ordbench._arrays import Floats
-from ordbench._kernel import kernel
 from ordbench.api import Estimates
-from ordbench.estimators.base import estimates_of
+from ordbench.estimators.base import Parameters
+from ordbench.estimators.diagnoses import Part, by_name
 from ordbench.estimators.functions import class_probabilities
 from ordbench.estimators.reduction import BinaryReduction
 
@@ -68,27 +69,35 @@ class CumulativeBinary(BinaryReduction):
     def predict_latent(self, X: Any) -> Floats:
         """Give each cutpoint's own latent score, X @ coef_.T."""
         self._require_kernel()
-        return self._latent(X)
+        return self.encode(X) @ self.coef_.T
 
     def estimates(self) -> Estimates | None:
         """Give the parameters in the form that the harness compares with the truth."""
-        return None if "estimators_" in vars(self) else estimates_of(self)
+        if "estimators_" in vars(self):
+            return None
+        missing = {}
+        if self._reasons:
+            coef, cutpoints = map(np.array, zip(*self._reasons, strict=True))
+            missing = by_name(coef=coef, cutpoint=cutpoints.ravel())
+        arrays = self.coef_, self.cutpoints_, self.link, self.coef_se_, self.cutpoints_se_
+        return Estimates(*arrays, missing=missing)
 
     def _questions(self) -> Iterable[list[int]]:
         n_classes = len(self.order_)
         return ([0] * k + [1] * (n_classes - k) for k in range(1, n_classes))
 
-    def _fit_rows(self, rows: kernel.Rows) -> None:
-        settings = self._settings(self.link)
-        solutions, self.cutpoints_, self.cutpoints_se_ = self._solve(rows, settings)
-        self._conclude(solutions, lambda i: f"cutpoint {self.order_[i]}|{self.order_[i + 1]}")
+    def _parts(self) -> list[Part]:
+        return [("cutpoint {}|{}", pair) for pair in pairwise(self.order_.tolist())]
+
+    def _keep_cutpoints(self, cutpoints: Floats, errors: Floats) -> None:
+        self.cutpoints_, self.cutpoints_se_ = cutpoints, errors
 
     def _by_rank(self, X: Any) -> Floats:
         if "estimators_" in vars(self):
             return class_probabilities(self._answers(X, 0))
         return self._probabilities(self._new_rows(X), self.coef_, self.cutpoints_, self.link)
 
-    def _parameters(self) -> tuple[pd.Index, Floats, Floats]:
+    def _parameters(self) -> Parameters:
         self._require_kernel()
         parts = self._cutpoint_names()
         return self._table("between", parts, "cutpoint", self.cutpoints_, self.cutpoints_se_)

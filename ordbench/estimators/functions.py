@@ -9,6 +9,7 @@ from ordbench._kernel import kernel
 from ordbench.estimators.inputs import check_features, check_weights, require_finite
 from ordbench.estimators.labels import encode_labels
 from ordbench.estimators.parameters import check_parameters
+from ordbench.validation import number, require
 
 
 class NewtonStep(NamedTuple):
@@ -39,7 +40,8 @@ def newton_step(
     >>> step.coef.round(3)
     array([0.667])
     """
-    check_parameters({"link": link, "alpha": alpha})
+    check_parameters({"link": link})
+    require("alpha", alpha, number(0))
     X = check_features(X)
     require_finite(X)
     weights = check_weights(sample_weight, len(X))

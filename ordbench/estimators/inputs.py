@@ -1,10 +1,10 @@
-"""Checks on features and weights.
+"""Checks on features, weights, offsets and groups.
 
 scikit-learn's own checks take longer than a small fit, so input that is plainly
 in order skips them. Everything else goes through them, for their messages.
 """
 
-from collections.abc import Sequence
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_array, validate_data
 
 from ordbench._arrays import Array, Floats
 from ordbench._kernel import kernel
+from ordbench.estimators.indicators import Indicators, find_indicators
 
 FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 MAX_ROWS = 2_000_000_000  # the kernel numbers rows in 32 bits
@@ -20,9 +21,13 @@ MAX_COLUMNS = 5_000  # the Hessian takes 8 p² bytes, and p³ time
 
 
 def check_features(X: Any, estimator: Any = None, *, reset: bool = True) -> Array:
-    """Return X as a float matrix, and record or compare the estimator's columns."""
+    """Return X as a float matrix, and record or compare the estimator's columns.
+
+    An estimator's categorical and text columns become indicators.
+    """
     known = {} if reset else vars(estimator)
-    matrix, names = _plain_matrix(X)
+    indicators = known.get("_indicators")
+    matrix, names = _plain_matrix(X) if indicators is None else (None, None)
     if matrix is not None and (reset or _same_columns(known, matrix.shape[1], names)):
         if reset and estimator is not None:
             estimator.n_features_in_ = matrix.shape[1]
@@ -30,27 +35,41 @@ def check_features(X: Any, estimator: Any = None, *, reset: bool = True) -> Arra
             if names is not None:
                 estimator.feature_names_in_ = np.array(names, dtype=object)
     else:
-        _refuse_text_columns(X)
-        if np.ma.is_masked(X):
-            raise ValueError("X has masked values; impute them, or drop their rows")
-        options = {"dtype": list(FLOATS), "ensure_all_finite": False}
-        if estimator is None:
-            matrix = check_array(X, **options)
-        else:
-            matrix = validate_data(estimator, X, reset=reset, **options)
-    if matrix.shape[0] > MAX_ROWS or matrix.shape[1] > MAX_COLUMNS:
-        raise ValueError(
-            f"X has {matrix.shape[0]:,} rows and {matrix.shape[1]:,} columns; "
-            f"the limits are {MAX_ROWS:,} and {MAX_COLUMNS:,}"
-        )
+        if reset and estimator is not None:
+            indicators = find_indicators(X, MAX_COLUMNS)
+        matrix = _converted(X, estimator, reset, indicators)
+    if reset and estimator is not None:
+        estimator._indicators = indicators
+    _require_size(*matrix.shape)
     return matrix if matrix.flags.aligned else matrix.copy()
+
+
+def _require_size(n: int, p: int) -> None:
+    if n > MAX_ROWS or p > MAX_COLUMNS:
+        raise ValueError(
+            f"X has {n:,} rows and {p:,} columns; the limits are {MAX_ROWS:,} and {MAX_COLUMNS:,}"
+        )
+
+
+def _converted(X: Any, estimator: Any, reset: bool, indicators: Indicators | None) -> Array:
+    _refuse_other_columns(X, {} if indicators is None else indicators.levels)
+    if np.ma.is_masked(X):
+        raise ValueError("X has masked values; impute them, or drop their rows")
+    options = {"dtype": list(FLOATS), "ensure_all_finite": False}
+    if estimator is None:
+        return check_array(X, **options)
+    if indicators is None:
+        return validate_data(estimator, X, reset=reset, **options)
+    validate_data(estimator, X, reset=reset, skip_check_array=True)
+    _require_size(len(X), len(indicators.sources(estimator.n_features_in_)))
+    return check_array(indicators.encode(X), ensure_min_features=0, **options)
 
 
 def _plain_matrix(X: Any) -> tuple[Array | None, list[str] | None]:
     if type(X) is np.ndarray:
-        if X.ndim == 2 and X.size and X.dtype.kind in "fiub":
+        if X.ndim == 2 and len(X) and X.dtype.kind in "fiub":
             return X if X.dtype in FLOATS else X.astype(np.float64), None
-    elif type(X) is pd.DataFrame and X.size and X.columns.is_unique:
+    elif type(X) is pd.DataFrame and len(X) and X.columns.is_unique:
         names = X.columns.tolist()
         if all(type(name) is str for name in names):
             kinds = set(X.dtypes.tolist())
@@ -66,11 +85,11 @@ def _same_columns(known: dict[str, Any], width: int, names: list[str] | None) ->
     )
 
 
-def _refuse_text_columns(X: Any) -> None:
+def _refuse_other_columns(X: Any, encoded: Container[int]) -> None:
     if not isinstance(X, pd.DataFrame):
         return
-    for name, column in X.items():
-        if not pd.api.types.is_numeric_dtype(column):
+    for j, (name, column) in enumerate(X.items()):
+        if j not in encoded and not pd.api.types.is_numeric_dtype(column):
             try:
                 column.astype(np.float64)
             except (TypeError, ValueError) as error:
@@ -79,15 +98,16 @@ def _refuse_text_columns(X: Any) -> None:
                 ) from None
 
 
-def require_finite(X: Array, names: Sequence[str] | None = None) -> None:
+def require_finite(X: Array, estimator: Any = None) -> None:
     """Raise an error that says where X first holds NaN or infinity, if it does."""
-    if X.flags.forc and kernel.sum_is_finite(X.ravel(order="K")):
+    if X.flags.forc and X.size and kernel.sum_is_finite(X.ravel(order="K")):
         return
     finite = np.isfinite(X)
     if not finite.all():
         row, column = divmod(int(np.argmin(finite)), X.shape[1])
         what = "NaN" if np.isnan(X[row, column]) else "infinity"
-        name = f'"{names[column]}"' if names is not None else column
+        named = hasattr(estimator, "feature_names_in_")
+        name = f'"{estimator.coef_names_[column]}"' if named else column
         raise ValueError(
             f"X contains {what} in column {name}, first at row {row}; "
             "impute such values, or drop their rows"
@@ -113,3 +133,31 @@ def check_weights(sample_weight: Any, n: int) -> Floats | None:
     if most == 0:
         raise ValueError("every sample_weight is zero; at least one weight must be positive")
     return np.require(weights, requirements=["C", "A"])
+
+
+def check_offset(offset: Any, n: int) -> Floats | None:
+    """Return offsets as a float vector."""
+    if offset is None:
+        return None
+    offset = np.asarray(offset, dtype=np.float64)
+    offset = np.full(n, offset) if offset.ndim == 0 else offset
+    if offset.shape != (n,):
+        raise ValueError(f"offset has shape {offset.shape}, but there are {n} rows")
+    finite = np.isfinite(offset)
+    if not finite.all():
+        raise ValueError(
+            f"offset must be finite, but row {finite.argmin()} has {offset[finite.argmin()]}"
+        )
+    return np.require(offset, requirements=["C", "A"])
+
+
+def check_groups(groups: Any, n: int, weights: Floats | None) -> Array:
+    """Number each row's group, from 0."""
+    if np.shape(groups) != (n,):
+        raise ValueError(f"groups has shape {np.shape(groups)}, but there are {n} rows")
+    codes = pd.factorize(pd.Series(groups), sort=True)[0]
+    if codes.min() < 0:
+        raise ValueError(f"groups has a missing value, first at row {codes.argmin()}")
+    if np.count_nonzero(np.bincount(codes, weights)) < 2:
+        raise ValueError("groups has only one group; at least two are needed")
+    return codes

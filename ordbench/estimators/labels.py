@@ -112,5 +112,13 @@ def _places(classes: Array, order: Any) -> list[int]:
         raise ValueError(f"order repeats a label: {listing(order)}")
     missing = [repr(label) for label in classes.tolist() if label not in place]
     if missing:
-        raise ValueError(f"y has labels that order does not list: {listing(missing)}")
+        message = f"y has labels that order does not list: {listing(missing)}"
+        if classes.dtype.kind in "iu" and 0 <= classes[0] <= classes[-1] < len(order):
+            message += (
+                ". They may be the codes that VotingClassifier, BaggingClassifier, "
+                "StackingClassifier and cross_val_predict give the sorted labels, which lose the "
+                "order. Give those y as integer ranks, pd.Index(order).get_indexer(y), and leave "
+                "out order="
+            )
+        raise ValueError(message)
     return [place[label] for label in classes.tolist()]

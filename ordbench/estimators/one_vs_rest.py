@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ordbench._arrays import Floats
-from ordbench._kernel import kernel
+from ordbench.estimators.base import Parameters
+from ordbench.estimators.diagnoses import Part
 from ordbench.estimators.reduction import BinaryReduction
 
 
@@ -64,10 +64,11 @@ class OneVsRest(BinaryReduction):
         last = len(self.order_) - 1
         return ([0] * k + [1] + [0] * (last - k) for k in self.order_.argsort().tolist())
 
-    def _fit_rows(self, rows: kernel.Rows) -> None:
-        solutions, cutpoints, self.intercept_se_ = self._solve(rows, self._settings())
-        self.intercept_ = -cutpoints
-        self._conclude(solutions, lambda i: f"class {self.classes_[i]}")
+    def _parts(self) -> list[Part]:
+        return [("class {}", [label]) for label in self.classes_.tolist()]
+
+    def _keep_cutpoints(self, cutpoints: Floats, errors: Floats) -> None:
+        self.intercept_, self.intercept_se_ = -cutpoints, errors
 
     def _by_rank(self, X: Any) -> Floats:
         if "estimators_" in vars(self):
@@ -81,6 +82,6 @@ class OneVsRest(BinaryReduction):
             return by_class
         return by_class.take(np.searchsorted(self.classes_, self.order_), axis=1)
 
-    def _parameters(self) -> tuple[pd.Index, Floats, Floats]:
+    def _parameters(self) -> Parameters:
         self._require_kernel()
         return self._table("class", self.classes_, "intercept", self.intercept_, self.intercept_se_)

@@ -9,27 +9,35 @@ from sklearn.base import clone
 from sklearn.utils import _safe_indexing, get_tags, indexable
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
 
-from ordbench._arrays import Floats
+from ordbench._arrays import Array, Floats
 from ordbench._kernel import kernel
-from ordbench.estimators.base import OrdinalClassifier, worst_status
+from ordbench.estimators.base import OrdinalClassifier, Parameters, Unavailable
+from ordbench.estimators.diagnoses import Part, worst_status
+from ordbench.estimators.fitting.solution import Settings, Solution
+from ordbench.estimators.fitting.solver import solve
 from ordbench.estimators.inputs import check_weights
 from ordbench.estimators.labels import encode_labels
-from ordbench.estimators.solver import Settings, Solution, solve
 from ordbench.status import OK
 
 
 class BinaryReduction(OrdinalClassifier):
     """Asks several yes-or-no questions, of the kernel or of the caller's `estimator`."""
 
+    link = "logit"
+    _APART = "binary models that are fitted apart to the same rows have no joint"
+    _INSTEAD = "use Multinomial, or CumulativeLink(nonparallel=True)"
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit one binary model for each question. The arguments are `CumulativeLink`'s.
+        """Fit one binary model for each question. The arguments are as in `CumulativeLink`.
 
         An `estimator` gets X as it is given, so X may hold whatever that accepts.
         """
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
             delattr(self, name)  # the two kinds of fit leave different attributes
         if self.estimator is None:
-            return super().fit(X, y, sample_weight)
+            solutions = self._solve(*self._training_rows(X, y, sample_weight))
+            self._conclude(solutions, range(self.coef_.shape[1]), self._parts)
+            return self
         self._validate_params()
         validate_data(self, X, skip_check_array=True)
         (X,) = indexable(X)
@@ -49,6 +57,16 @@ class BinaryReduction(OrdinalClassifier):
         self.status_ = worst_status([getattr(each, "status_", OK) for each in self.estimators_])
         return self
 
+    def covariance(self) -> pd.DataFrame:
+        """Refuse: the binary models are fitted apart, so their covariances are not known."""
+        raise Unavailable(f"{self._APART} covariance matrix; {self._INSTEAD}")
+
+    @property
+    def aic_(self) -> float:
+        raise Unavailable(f"{self._APART} likelihood for AIC or BIC; {self._INSTEAD}")
+
+    bic_ = aic_
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         if hasattr(self.estimator, "__sklearn_tags__"):
@@ -57,7 +75,9 @@ class BinaryReduction(OrdinalClassifier):
 
     def _validate_params(self) -> None:
         super()._validate_params()
-        if self.estimator is not None and (self.alpha or getattr(self, "link", "logit") != "logit"):
+        if self.alpha == "auto":
+            raise ValueError(f'{type(self).__name__} does not support alpha="auto"; give a number')
+        if self.estimator is not None and (self.alpha or self.link != "logit"):
             raise ValueError("alpha and link belong to the built-in model; set `estimator`'s own")
 
     def _weight_keyword(self) -> str:
@@ -73,15 +93,24 @@ class BinaryReduction(OrdinalClassifier):
         """For each binary model, every rank's answer: 1 for yes, 0 for no."""
         raise NotImplementedError
 
-    def _solve(
-        self, rows: kernel.Rows, settings: Settings
-    ) -> tuple[list[Solution], Floats, Floats]:
-        """Set the slopes, and return the solutions, their cutpoints and those errors."""
+    def _parts(self) -> list[Part]:
+        """Name each binary model."""
+        raise NotImplementedError
+
+    def _keep_cutpoints(self, cutpoints: Floats, errors: Floats) -> None:
+        raise NotImplementedError
+
+    def _solve(self, X: Array, ranks: Array, weights: Floats | None) -> list[Solution]:
+        rows = kernel.Rows(X, ranks, len(self.classes_), weights)
+        settings = Settings(self.link, self.alpha, self.tol, self.max_iter, self.standard_errors)
         solutions = [solve(rows, answers, settings) for answers in self._questions()]
         self.coef_ = np.array([solution.coef for solution in solutions])
         self.coef_se_ = np.array([solution.coef_se for solution in solutions])
-        cutpoints = np.array([solution.cutpoints[0] for solution in solutions])
-        return solutions, cutpoints, np.array([solution.cutpoints_se[0] for solution in solutions])
+        self._keep_cutpoints(
+            np.array([solution.cutpoints[0] for solution in solutions]),
+            np.array([solution.cutpoints_se[0] for solution in solutions]),
+        )
+        return solutions
 
     def _answers(self, X: Any, answer: int) -> Floats:
         """Give each wrapped classifier's probability of one answer."""
@@ -95,10 +124,12 @@ class BinaryReduction(OrdinalClassifier):
 
     def _table(
         self, level: str, parts: Any, constant: str, value: Floats, se: Floats
-    ) -> tuple[pd.Index, Floats, Floats]:
-        names = [*self._column_names(), constant]
-        return (
+    ) -> Parameters:
+        names = [*self.coef_names_, constant]
+        log_odds = np.tile(np.arange(len(names)) < len(names) - 1, len(parts))
+        return Parameters(
             pd.MultiIndex.from_product([parts, names], names=[level, "parameter"]),
             np.column_stack([self.coef_, value]).ravel(),
             np.column_stack([self.coef_se_, se]).ravel(),
+            log_odds & (self.link == "logit"),
         )

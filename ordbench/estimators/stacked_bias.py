@@ -2,24 +2,22 @@
 
 from typing import Any
 
-from ordbench._kernel import kernel
-from ordbench.estimators.base import ParallelSlopes
-from ordbench.estimators.solver import solve
+from ordbench.estimators.link_model import LinkModel
 
 
-class StackedBias(ParallelSlopes):
+class StackedBias(LinkModel):
     """One logistic model for all the questions "is y > k?", with a bias for each k.
 
     The biases are the cutpoints. The stacked matrix is never built. Standard errors
-    are sandwich errors clustered by row, and `loglik_` is that of the stacked rows,
-    so it cannot be compared with another model's.
+    are sandwich errors clustered by row, or by `groups`. `loglik_` is that of the stacked
+    rows, so it cannot be compared with another model's.
 
     Parameters
     ----------
     penalize_cutpoints : bool
         Let `alpha` shrink the cutpoints too, which makes the fit depend on the
         columns' offsets.
-    alpha, tol, max_iter, order, decision, standard_errors
+    alpha, l1_ratio, tol, max_iter, order, decision, standard_errors
         As in `CumulativeLink`, whose attributes it shares.
 
     Examples
@@ -30,10 +28,13 @@ class StackedBias(ParallelSlopes):
     array([1, 2, 3])
     """
 
+    _loss = "stacked"
+
     def __init__(
         self,
         *,
-        alpha: float = 0.0,
+        alpha: float | str = 0.0,
+        l1_ratio: float = 0.0,
         penalize_cutpoints: bool = False,
         tol: float = 1e-8,
         max_iter: int = 100,
@@ -42,15 +43,10 @@ class StackedBias(ParallelSlopes):
         standard_errors: bool = True,
     ) -> None:
         self.alpha = alpha
+        self.l1_ratio = l1_ratio
         self.penalize_cutpoints = penalize_cutpoints
         self.tol = tol
         self.max_iter = max_iter
         self.order = order
         self.decision = decision
         self.standard_errors = standard_errors
-
-    def _fit_rows(self, rows: kernel.Rows) -> None:
-        settings = self._settings(family="stacked", penalize_cutpoints=self.penalize_cutpoints)
-        solution = solve(rows, range(rows.n_classes), settings)
-        self._keep(solution)
-        self._conclude([solution])

@@ -85,6 +85,24 @@ cdef class Model(Arena):
         self.newton.begin_factorised(self.goal(tol, max_iter, True, False), REFIT_CONTRACTION, True)
         return OUTCOMES[self.iterate()]
 
+    def fit_holding(self, held, slopes, cutpoints, double tol, int max_iter):
+        """Minimise from a point, with the slopes `held` kept there. Return one of OUTCOMES."""
+        cdef bytes dropped = self.system.dropped[:self.n_slopes]
+        cdef Goal goal = Goal(tol, max_iter, False, not self.family.convex, -INFINITY)
+        self.place(slopes, cutpoints)
+        for j in held:
+            if not 0 <= j < self.n_slopes:
+                raise IndexError(f"there is no slope {j}")
+        try:
+            for j in held:
+                self.system.dropped[j] = True
+            fill(self.newton.unit, self.n_slopes, 1.0)
+            with nogil:
+                self.newton.begin(goal)
+            return OUTCOMES[self.iterate()]
+        finally:
+            memcpy(self.system.dropped, <const char*> dropped, self.n_slopes)
+
     cdef Goal goal(self, double tol, int max_iter, bint finite, bint standard_errors):
         return Goal(
             min(tol, LOOSEST_TOLERANCE), max_iter, finite or self.penalty.positive,
@@ -228,12 +246,16 @@ cdef class Model(Arena):
         return self.objective.value, to_array(s.gradient, p + m), lower + np.tril(lower, -1).T
 
     def scores(self):
-        """The weighted loss's derivatives by each row's m distances, and by its log scale."""
+        """The weighted loss's derivatives by each row's m distances, and by its log scale.
+
+        Like any pass, it brings `loglik` up to date.
+        """
         result = np.zeros((self.rows.x.n, self.m + 1))
         cdef double[:, ::1] out = result
         cdef Request request = Request(SCORES, self.newton.theta, 0, &out[0, 0], NULL)
         with nogil:
             self.objective.passes.run(request)
+        self.objective.loss = self.objective.sums.loss[0]
         return result
 
     # Results.
@@ -266,7 +288,7 @@ cdef class Model(Arena):
         return to_array(errors, self.n_slopes), to_array(errors + self.n_slopes, self.m)
 
     def factors(self):
-        """What `standard_errors` used, as bytes from which estimators.covariance forms the matrix.
+        """What `standard_errors` used, as bytes from which Python can form the whole matrix.
 
         They are the sizes, the System's arrays, each slope's shrink and centre, and the
         sums of the SANDWICH pass with their bandwidth, if there was one.

@@ -11,10 +11,12 @@ include "family.pxi"
 include "likelihood.pxi"
 include "system.pxi"
 include "penalties.pxi"
+include "elastic_net.pxi"
 include "model.pxi"
 include "probabilities.pxi"
 include "inputs.pxi"
 
 # Each family adds itself to FAMILIES.
 include "family_cumulative.pxi"
+include "family_nonparallel.pxi"
 include "family_stacked.pxi"

@@ -16,7 +16,7 @@ cdef inline double add_ridge(
 cdef class Penalty(Arena):
     """alpha / 2 times the sum of the squared slopes, each multiplied by its column's `spread`."""
 
-    cdef double alpha
+    cdef public double alpha  # it may be changed, though not to or from 0, before Model.refit
     cdef object spread
     cdef Design design
     cdef double* factor  # what is penalised is our slope times this

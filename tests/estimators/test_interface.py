@@ -27,9 +27,10 @@ X, y = draw(0, classes=3, strength=2)
 
 
 def needs_alphabetical_order(estimator):
-    if isinstance(estimator, NewtonLogistic):
-        return {}
-    return {"check_classifiers_classes": "three text labels need order="}
+    expected = {"check_estimators_empty_data_messages": "X with no columns fits the cutpoints"}
+    if not isinstance(estimator, NewtonLogistic):
+        expected["check_classifiers_classes"] = "three text labels need order="
+    return expected
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -89,7 +90,7 @@ def spoil(array, value):
     [
         ((spoil(X, np.nan), y), "NaN in column 1, first at row 1"),
         ((pd.DataFrame(spoil(X, np.inf), columns=list("abc")), y), 'infinity in column "b"'),
-        ((pd.DataFrame({"a": X[:, 0], "b": WORDS[y]}), y), 'column "b" is not numeric'),
+        ((pd.DataFrame({"a": X[:, 0], "b": pd.Timestamp(0)}), y), 'column "b" is not numeric'),
         ((np.ma.masked_greater(X, 2), y), "masked"),
         ((np.zeros((300, 5001)), y), "limits"),
         ((X, spoil(y, np.nan)), "NaN or a missing label, first at row 4"),
@@ -223,7 +224,7 @@ def test_summary_matches_statsmodels():
     exact = sm.Logit(y > 0, frame.assign(intercept=1.0)).fit(disp=0, tol=1e-12).summary2(alpha=0.1)
     summary = NewtonLogistic().fit(frame, y > 0).summary(level=0.9)
     assert summary.index.tolist() == exact.tables[1].index.tolist()
-    np.testing.assert_allclose(summary, exact.tables[1], rtol=1e-6)
+    np.testing.assert_allclose(summary.iloc[:, :6], exact.tables[1], rtol=1e-6)
     named = CumulativeLink(order=list(WORDS)).fit(frame, WORDS[y]).summary()
     assert named.index[-2:].tolist() == ["low|medium", "medium|high"]
     by_cutpoint = CumulativeBinary().fit(frame, y).summary(level=0.9)

@@ -10,7 +10,8 @@ from sklearn.linear_model import LogisticRegression
 
 from ordbench import CumulativeBinary, CumulativeLink, NewtonLogistic, OneVsRest, StackedBias
 from ordbench._kernel import AVAILABLE, kernel, load
-from ordbench.estimators.solver import Settings, penalty
+from ordbench.estimators.fitting.penalties import penalty
+from ordbench.estimators.fitting.solution import Settings
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40, database=None)
 links = st.sampled_from(list(NOISE))
@@ -36,7 +37,7 @@ def test_derivatives_match_finite_differences(data, link, stacked, weighted, alp
     weights = rng.uniform(0.1, 3, n) if weighted else np.ones(n)
     rows = kernel.Rows(X, y.astype(np.uint16), m + 1, weights if weighted else None)
     family = "stacked" if stacked else "cumulative"
-    ridge = penalty(rows, range(m + 1), Settings(link, alpha, 1e-8, 100, True, family, stacked))
+    ridge = penalty(rows, m, Settings(link, alpha, 1e-8, 100, True, penalize_cutpoints=stacked))
     newton = kernel.Model(rows, range(m + 1), family, link, ridge)
     theta = np.concatenate([rng.normal(size=p) / (3 * p), np.linspace(-1, 1, m)])
     value, gradient, hessian = newton.derivatives(theta)

@@ -6,15 +6,14 @@ import numpy as np
 
 from ordbench._arrays import Array, Floats
 from ordbench._kernel import kernel
-
-Start = tuple[Floats, Floats]
+from ordbench.estimators.fitting.solution import Start
 
 START_ROWS = 10_000  # enough rows to find a start
 QUANTILE_ROWS = 5_000  # enough rows to place a quantile
 AXIS_BUDGET = 5e6  # rows × p × (p + 20) up to which each column gets starts of its own
 
 
-def without_outliers(rows: kernel.Rows, target: Sequence[int], link: str) -> Start:
+def without_outliers(rows: kernel.Rows, target: Sequence[int], family: str, link: str) -> Start:
     """Fit roughly, with rows that lie far out in any column all but ignored."""
     rows = _thinned(rows)
     centre, spread = _bulk(rows)
@@ -22,19 +21,21 @@ def without_outliers(rows: kernel.Rows, target: Sequence[int], link: str) -> Sta
     for j in range(rows.p):
         np.maximum(distance, np.abs(rows.X[:, j] - centre[j]) / spread[j], out=distance)
     weights = _weights(rows) * np.maximum((2 / distance) ** 4, 1e-280)
-    weighted = kernel.Rows(rows.X, rows.ranks, rows.n_classes, weights)
-    model = kernel.Model(weighted, target, "cumulative", link)
+    model = kernel.Model(_some(rows, slice(None), weights), target, family, link)
     model.fit(1e-4, 12, None, True)
     return model.estimates()
 
 
-def for_cauchit(rows: kernel.Rows, target: Sequence[int]) -> list[Start]:
-    """Give starts near the maxima at which Cauchy tails write off a few rows.
+def for_cauchit(rows: kernel.Rows, target: Sequence[int], family: str) -> list[Start]:
+    """Give starts near the maxima at which a few rows lie far in the Cauchy tails.
 
     They use no random numbers, so that fits repeat exactly.
     """
-    coef, cutpoints = without_outliers(rows, target, "logit")
-    found = [(coef, cutpoints), (4 * coef, 4 * cutpoints)]
+    coef, cutpoints = without_outliers(rows, target, family, "logit")
+    stretch = np.repeat([4, 1], [len(coef) - rows.n_scale, rows.n_scale])
+    found = [(coef, cutpoints), (stretch * coef, 4 * cutpoints)]
+    if rows.n_nonparallel or rows.n_scale:
+        return found
     if rows.n * rows.p * (rows.p + 20) <= AXIS_BUDGET:
         weights = _weights(rows)
         shares = np.bincount(np.take(target, rows.ranks), weights).cumsum()[:-1] / weights.sum()
@@ -50,11 +51,17 @@ def for_cauchit(rows: kernel.Rows, target: Sequence[int]) -> list[Start]:
 def _thinned(rows: kernel.Rows) -> kernel.Rows:
     """Keep an evenly spaced few of many rows, unless that would lose a class."""
     some = slice(None, None, max(1, rows.n // START_ROWS))
-    ranks = rows.ranks[some].copy()
     weights = None if rows.weights is None else rows.weights[some].copy()
-    if some.step == 1 or not np.bincount(ranks, weights, rows.n_classes).all():
+    if some.step == 1 or not np.bincount(rows.ranks[some], weights, rows.n_classes).all():
         return rows
-    return kernel.Rows(rows.X[some], ranks, rows.n_classes, weights)
+    return _some(rows, some, weights)
+
+
+def _some(rows: kernel.Rows, some: slice, weights: Floats | None) -> kernel.Rows:
+    offset = None if rows.offset is None else rows.offset[some].copy()
+    roles = rows.n_nonparallel, rows.n_scale
+    ranks = rows.ranks[some].copy()
+    return kernel.Rows(rows.X[some], ranks, rows.n_classes, weights, offset, *roles)
 
 
 def _weights(rows: kernel.Rows) -> Floats:
@@ -67,6 +74,8 @@ def _quantiles(values: Array, shares: Array, weights: Floats) -> Floats:
 
 def _bulk(rows: kernel.Rows) -> tuple[Floats, Floats]:
     """Give each column's median, and its spread in about standard deviations."""
+    if not rows.p:
+        return rows.units
     weights = _weights(rows)
     some = np.flatnonzero(weights)[:: max(1, rows.n // QUANTILE_ROWS)]
     shares = np.array([0.1601, 0.5001, 0.8399, 0, 1])  # off round numbers, where rows would tie

@@ -3,7 +3,7 @@
 A row has a margin from each cutpoint next to its class. The classes are separated
 if some direction of the parameters widens one margin and narrows none. The fit has
 already pushed along any such direction, so it can only widen margins that are now
-saturated, and must leave the live ones alone.
+saturated, and must leave the others, called live, alone.
 """
 
 from collections.abc import Sequence
@@ -14,18 +14,12 @@ from scipy import optimize, sparse
 
 from ordbench._arrays import Array, Floats
 from ordbench._kernel import kernel
+from ordbench.estimators.fitting.solution import Divergence
 
 SATURATED = 11.5  # a logit margin that leaves 1e-5 of probability beyond it
 FLAT = 1e-12  # an eigenvalue of a unit-diagonal Gram matrix that is rounding error
 ZERO = 1e-6  # its square root: an entry of a null vector that is rounding error
 CHUNK = 1 << 20  # matrix entries worked on at once
-
-
-class Divergence(NamedTuple):
-    slopes: Array  # masks of the parameters with no finite estimate
-    cutpoints: Array
-    columns: list[int]  # the columns to blame
-    complete: bool
 
 
 class _Margins(NamedTuple):
@@ -83,7 +77,7 @@ def diagnose(
     along = np.linalg.lstsq(free.slopes, coef * scale)[0]
     guess = np.concatenate([along, (cutpoints - centre @ coef)[free.loose]])
     moved = np.diff(effect.indptr) > 0
-    widened = moved if (effect @ guess)[moved].min(initial=np.inf) > ZERO else _widest(effect)
+    widened = moved if (effect @ guess)[moved].min(initial=np.inf) > ZERO else widenable(effect)
     if not widened.any():
         return None
     if (widened != moved).any():
@@ -133,7 +127,7 @@ def _unmoved(rows: kernel.Rows, basis: Floats, anchors: Floats, live: _Margins) 
         some = live.where(slice(start, start + CHUNK // len(used)))
         away = rows.X[some.row[:, None], used] - anchors[:, used].take(some.cutpoint, axis=0)
         away = away[away.any(axis=1)] / scale
-        away /= np.sqrt(1 + np.einsum("ij,ij->i", away, away))[:, None]  # no row drowns the rest
+        away /= np.sqrt(1 + np.einsum("ij,ij->i", away, away))[:, None]  # no row hides the rest
         moved = away @ part_of_basis
         gram += moved.T @ moved
         size += ((np.abs(away) @ np.abs(part_of_basis)) ** 2).sum(axis=0)
@@ -161,7 +155,7 @@ def _effect(rows: kernel.Rows, free: _Freedom, margins: _Margins) -> Any:
     return sparse.hstack([effect, by_cutpoint[:, free.loose]], format="csr")
 
 
-def _widest(effect: Any) -> Array:
+def widenable(effect: Any) -> Array:
     """Mark the margins that can widen while none narrows, by linear programming."""
     n, q = effect.shape
     result = optimize.linprog(

@@ -1,0 +1,94 @@
+"""A change of basis for columns that are nearly collinear.
+
+The Hessian squares the columns' condition number. So year, year² and year³ lose most of their
+digits in it, and so do two columns in which one row holds 999999999. Gaussian elimination on the
+columns themselves gives a basis for the same model in which neither happens. Its pivots are
+the largest entries, which leaves an outlying row outlying in one column alone.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ordbench._arrays import Array, Floats
+from ordbench._kernel import kernel
+from ordbench.estimators.fitting.covariance import unpack
+
+INFLATED = 1e5  # the variance inflation factor from which a column is recombined
+LEAST_EIGENVALUE = 1e-15  # of a correlation matrix; anything less is rounding error
+CANCELLED = 4 * np.finfo(float).eps  # a difference this small, relatively, is rounding error
+
+
+def slope_columns(rows: kernel.Rows, m: int) -> Array:
+    """Give the column of each of the kernel's slopes."""
+    q = rows.n_nonparallel
+    return np.concatenate([np.tile(np.arange(q), m), np.arange(q, rows.p)])
+
+
+def inflated_columns(rows: kernel.Rows, model: kernel.Model, ignored: Array) -> Array:
+    """Find the columns whose slopes are nearly determined by others, the `ignored` apart."""
+    hessian = unpack(model.factors())
+    kept = np.flatnonzero((hessian.cholesky.diagonal() > 0) & ~ignored)
+    factor = np.nan_to_num(hessian.cholesky[kept], posinf=0, neginf=0)
+    factor /= np.abs(factor).max(axis=1, keepdims=True, initial=np.finfo(float).tiny)
+    factor /= np.maximum(np.linalg.norm(factor, axis=1, keepdims=True), 1)
+    values, vectors = np.linalg.eigh(factor @ factor.T)
+    inflation = vectors**2 @ (1 / np.maximum(values, LEAST_EIGENVALUE))
+    columns = np.unique(slope_columns(rows, len(hessian.band))[kept[inflation > INFLATED]])
+    return columns[columns < rows.p - rows.n_scale]
+
+
+def change_basis(rows: kernel.Rows, model: kernel.Model, columns: Array) -> tuple[kernel.Rows, Any]:
+    """Recombine some columns, and centre all but the scale's on the rows that bear on the fit.
+
+    Return the new rows, and the sparse matrix that takes their parameters to the old ones.
+    """
+    scores = np.abs(np.nan_to_num(model.scores()[:, :-1], posinf=0, neginf=0))
+    m, q, located = scores.shape[1], rows.n_nonparallel, rows.p - rows.n_scale
+    used = np.ones(len(scores), bool) if rows.weights is None else rows.weights > 0
+    # A row that is predicted perfectly adds nothing to the Hessian, however far out it lies.
+    influence = (scores.sum(axis=1) + np.finfo(float).tiny) * used
+    Z, origin = rows.X.astype(np.float64, order="F"), np.zeros(rows.p)
+    Z[~used] = 0
+    for j in range(located):
+        origin[j] = np.quantile(Z[:, j], 0.5, weights=influence, method="inverted_cdf")
+    Z -= origin
+    slopes = slope_columns(rows, m)
+    dropped = np.bincount(slopes[model.dropped], minlength=rows.p) == np.bincount(slopes)
+    Z[:, dropped] = 0
+    basis = _eliminate(Z, columns, np.sqrt(influence), rows.units[1], q)
+
+    each = sparse.eye_array(m)
+    basis, ones = sparse.csr_array(basis), np.ones((m, 1))
+    to_slopes = sparse.block_array(
+        [
+            [sparse.kron(each, basis[:q, :q]), sparse.kron(ones, basis[:q, q:])],
+            [None, basis[q:, q:]],
+        ]
+    )
+    shift = sparse.hstack([sparse.kron(each, origin[None, :q]), ones * origin[q:]])
+    jacobian = sparse.block_array([[to_slopes, None], [shift @ to_slopes, each]], format="csr")
+    roles = rows.n_nonparallel, rows.n_scale
+    return kernel.Rows(Z, rows.ranks, rows.n_classes, rows.weights, rows.offset, *roles), jacobian
+
+
+def _eliminate(Z: Floats, columns: Array, weights: Floats, scale: Floats, q: int) -> Floats:
+    """Eliminate in place with complete pivoting, and return B such that new Z = old Z @ B.
+
+    The first q columns are non-parallel. They go first, since they can absorb a multiple of
+    themselves in a parallel column, but not the reverse.
+    """
+    basis, rest = np.eye(Z.shape[1]), columns.tolist()
+    while len(rest) > 1:
+        candidates = [j for j in rest if j < q] or rest
+        size = np.abs(Z[:, candidates]) * weights[:, None] / scale[candidates]
+        row, place = np.unravel_index(size.argmax(), size.shape)
+        pivot = candidates[place]
+        rest.remove(pivot)
+        if size[row, place] > 0:
+            multiples, before = Z[row, rest] / Z[row, pivot], Z[:, rest]
+            after = before - np.outer(Z[:, pivot], multiples)
+            Z[:, rest] = np.where(np.abs(after) > CANCELLED * np.abs(before), after, 0)
+            basis[:, rest] -= np.outer(basis[:, pivot], multiples)
+    return basis

@@ -1,0 +1,121 @@
+"""Fits along a path of penalties, each starting from the last."""
+
+import numpy as np
+
+from ordbench._arrays import Array, Floats
+from ordbench._kernel import kernel
+from ordbench.estimators.fitting import solver
+from ordbench.estimators.fitting.conditioning import slope_columns
+from ordbench.estimators.fitting.penalties import penalty
+from ordbench.estimators.fitting.solution import Settings, Solution
+
+# Under an L1 penalty most slopes of a wide table stay 0, so only a working set of columns is
+# fitted. It starts this large, and at least doubles whenever an outside column should enter.
+WORKING_SET = 128
+ENTRY_MARGIN = 1 + 1e-9  # a gradient must pass its threshold by more than rounding
+LARGEST_RATIO = 3.0  # between one alpha and the next, for a warm start to be close
+PATH_LENGTH = 20
+PATH_RANGE = 1e-3  # of the last alpha to the first, under an L1 penalty
+RIDGE_RANGE = (10.0, 0.03)  # on standardised columns: the first for each row, and the last
+ENDLESS = 1e30  # an alpha that leaves no slope
+
+
+def standard_deviations(rows: kernel.Rows) -> Floats:
+    """Give each column's weighted standard deviation, or 1 where it is constant."""
+    (centre, scale), spread = rows.units, np.ones(rows.p)
+    used = slice(None) if rows.weights is None else rows.weights > 0
+    weights = None if rows.weights is None else rows.weights[used]
+    for j in range(0, rows.p, 64):
+        some = slice(j, j + 64)
+        Z = (rows.X[used, some] - centre[some]) / scale[some]
+        Z -= np.average(Z, axis=0, weights=weights)
+        spread[some] = np.sqrt(np.average(Z * Z, axis=0, weights=weights))
+    return np.where(spread > 1e-12, spread, 1) * scale
+
+
+class Path:
+    """One model's fits at falling values of alpha."""
+
+    def __init__(self, rows: kernel.Rows, settings: Settings) -> None:
+        self.rows, self.settings, self.m = rows, settings, rows.n_classes - 1
+        self.spread = np.ones(rows.p) if settings.spread is None else settings.spread
+        self.slope_columns = slope_columns(rows, self.m)
+        self.coef, self.cutpoints = np.zeros(len(self.slope_columns)), np.zeros(0)
+        self.alpha = self.largest = np.inf
+        self._use(np.arange(0 if settings.l1_ratio else rows.p))
+        if settings.l1_ratio:
+            self._fit(ENDLESS)
+            pull = self._pull()
+            self.alpha = self.largest = pull.max(initial=0) * ENTRY_MARGIN
+            self._use(np.sort(np.argsort(-pull, kind="stable")[:WORKING_SET]))
+
+    def alphas(self, length: int = PATH_LENGTH) -> Floats:
+        """Give a geometric sequence that starts where the slopes are, or are nearly, all 0."""
+        if self.settings.l1_ratio:
+            return (self.largest or 1.0) * np.geomspace(1, PATH_RANGE, length)
+        rows = self.rows
+        unit = np.median((standard_deviations(rows) / self.spread) ** 2) if rows.p else 1
+        total = rows.n if rows.weights is None else rows.weights.sum()
+        return unit * np.geomspace(RIDGE_RANGE[0] * max(total, 1), RIDGE_RANGE[1], length)
+
+    def fit(self, alpha: float) -> bool:
+        """Move `coef` and `cutpoints` to the optimum at alpha. Return whether it was reached."""
+        while len(self.columns) < self.rows.p and self.alpha > LARGEST_RATIO * alpha:
+            self.fit(self.alpha / (LARGEST_RATIO - 1))
+        self.alpha = alpha
+        converged = self._fit(alpha)
+        while len(self.columns) < self.rows.p:
+            pull = self._pull()
+            pull[self.columns] = np.inf
+            wanted = np.count_nonzero(pull > alpha * ENTRY_MARGIN)
+            if wanted == len(self.columns):
+                break
+            self._use(np.sort(np.argsort(-pull, kind="stable")[: 2 * len(self.columns)]))
+            converged = self._fit(alpha)
+        return converged
+
+    def _use(self, columns: Array) -> None:
+        """Make some columns the working set."""
+        rows, self.columns, self.fitted = self.rows, columns, False
+        if len(columns) < rows.p:
+            q = int(np.count_nonzero(columns < rows.n_nonparallel))
+            X = rows.X[:, columns]
+            rows = kernel.Rows(X, rows.ranks, rows.n_classes, rows.weights, rows.offset, q)
+        self.slopes = np.flatnonzero(np.isin(self.slope_columns, columns))
+        settings = self.settings._replace(alpha=1.0, spread=self.spread[columns])
+        self.penalty = penalty(rows, self.m, settings)
+        model = settings.family, settings.link, self.penalty
+        self.model = kernel.Model(rows, range(self.m + 1), *model)
+
+    def _fit(self, alpha: float) -> bool:
+        self.penalty.alpha, limits = alpha, (self.settings.tol, self.settings.max_iter)
+        if self.fitted:
+            outcome = self.model.refit(*limits)
+        else:
+            start = (self.coef[self.slopes], self.cutpoints) if len(self.cutpoints) else None
+            outcome = self.model.fit(*limits, start, True, False)
+        self.fitted = True
+        self.coef = np.zeros_like(self.coef)
+        self.coef[self.slopes], self.cutpoints = self.model.estimates()
+        return outcome != "unfinished"
+
+    def _pull(self) -> Floats:
+        """Give, for each column, the alpha below which a slope of 0 is no longer optimal."""
+        rows, q = self.rows, self.rows.n_nonparallel
+        scores = self.model.scores()[:, :-1]
+        # Each cutpoint's scores sum to 0 but for the tolerance, which centring keeps out.
+        centre, total = rows.units[0], scores.sum(axis=1)
+        each = scores.T @ rows.X[:, :q] - np.outer(scores.sum(axis=0), centre[:q])
+        shared = total @ rows.X[:, q:] - total.sum() * centre[q:]
+        gradient = np.concatenate([np.abs(each).max(axis=0), np.abs(shared)])
+        return gradient / (self.spread * self.settings.l1_ratio)
+
+
+def solve_sparse(rows: kernel.Rows, settings: Settings) -> Solution:
+    """Fit under an L1 penalty, whose estimates have no standard errors."""
+    path = Path(rows, settings)
+    converged = path.fit(settings.alpha)
+    plain = settings._replace(standard_errors=False)
+    solution = solver.describe(rows, path.model, converged, None, plain)
+    # A constant column's slope is 0 like many another, and needs no warning.
+    return solution._replace(coef=path.coef, coef_se=path.coef * np.nan, dropped=[])

@@ -1,0 +1,109 @@
+"""Arranges the columns for the kernel, and sends a fit to the solver that it needs."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ordbench._arrays import Array, Floats
+from ordbench._kernel import kernel
+from ordbench.estimators.fitting import paths, selection, solver
+from ordbench.estimators.fitting.solution import Settings, Solution
+from ordbench.estimators.inputs import MAX_COLUMNS
+from ordbench.estimators.layout import Layout
+
+MAX_ADJACENT_CLASSES = 1_000  # each row couples every pair of cutpoints
+LARGEST_LOG_SCALE = 300  # beyond this the covariances overflow
+
+
+class Data(NamedTuple):
+    X: Array  # encoded, in the caller's order
+    ranks: Array
+    weights: Floats | None
+    offset: Floats | None
+    layout: Layout
+
+
+def kernel_rows(data: Data, scale_origin: Floats | None = None) -> kernel.Rows:
+    """Give the rows with the non-parallel columns first, and the scale's last."""
+    X, layout = data.X, data.layout
+    q, r = len(layout.nonparallel), len(layout.scale)
+    if r or layout.nonparallel != list(range(q)):
+        X = X[:, layout.kernel_columns].astype(np.float64, copy=False)
+        if scale_origin is not None:
+            X[:, -r:] -= scale_origin
+    return kernel.Rows(X, data.ranks, layout.m + 1, data.weights, data.offset, q, r)
+
+
+def require_feasible_size(layout: Layout, settings: Settings) -> None:
+    n_slopes = layout.p + (layout.m - 1) * len(layout.nonparallel) + len(layout.scale)
+    if n_slopes > MAX_COLUMNS:
+        raise ValueError(
+            f"{len(layout.nonparallel):,} non-parallel columns and {layout.m + 1:,} classes make "
+            f"{n_slopes:,} slopes; the limit is {MAX_COLUMNS:,}"
+        )
+    if layout.m >= MAX_ADJACENT_CLASSES and (
+        settings.family == "adjacent-category" or settings.firth
+    ):
+        raise ValueError(
+            f"y has {layout.m + 1:,} classes; this model's limit is {MAX_ADJACENT_CLASSES:,}"
+        )
+
+
+def fit(data: Data, settings: Settings, family: str, auto: bool) -> tuple[Solution, float]:
+    """Give the solution, and its alpha, which is chosen if `auto`."""
+    layout = data.layout
+    require_feasible_size(layout, settings)
+    if layout.scale and data.offset is None:
+        return _fit_centred_scale(data, settings), 0.0
+    rows = kernel_rows(data)
+    if auto:
+        settings = settings._replace(spread=paths.standard_deviations(rows))
+        q = rows.n_nonparallel
+        arranged = Layout(rows.p, layout.m, list(range(q)), [], q > 0)
+
+        def predict(X: Array, slopes: Floats, cutpoints: Floats, offset: Floats | None) -> Floats:
+            coef = np.atleast_2d(arranged.split(slopes)[0])
+            probabilities = kernel.predict(X, coef, cutpoints, settings.link, family, offset)
+            return np.zeros((len(X), layout.m + 1)) if probabilities is None else probabilities
+
+        settings = settings._replace(alpha=selection.choose_alpha(rows, settings, predict))
+    if settings.alpha and settings.l1_ratio:
+        return paths.solve_sparse(rows, settings), settings.alpha
+    return solver.solve(rows, range(layout.m + 1), settings), settings.alpha
+
+
+def _fit_centred_scale(data: Data, settings: Settings) -> Solution:
+    """Fit with a typical row's scale as the unit, and then convert to that of s = 0.
+
+    Otherwise every parameter would grow like exp(2000 * gamma) with a year as a scale column.
+    An offset fixes the unit, so this cannot be done with one.
+    """
+    S = data.X[:, data.layout.scale].astype(np.float64)
+    S = S if data.weights is None else S[data.weights > 0]
+    S = S[:: max(1, len(S) // 1000)]
+    away = np.abs(S - np.median(S, axis=0))
+    origin = S[(away / (away.mean(axis=0) + np.finfo(float).tiny)).sum(axis=1).argmin()]
+    solution = solver.solve(kernel_rows(data, origin), range(data.layout.m + 1), settings)
+
+    values = np.concatenate(solution[:2])
+    effects = slice(len(solution.coef) - len(origin), len(solution.coef))
+    log_unit = origin @ values[effects]
+    if abs(log_unit) > LARGEST_LOG_SCALE:
+        raise ValueError(
+            f"the scale columns lie so far from 0 that the slopes would be exp({log_unit:.0f}) "
+            "times their natural size; subtract a typical value from those columns"
+        )
+    factor = np.full(len(values), np.exp(log_unit))
+    factor[effects] = 1
+    jacobian = np.diag(factor)
+    jacobian[:, effects] = np.outer(values * factor, origin)
+    jacobian[effects, effects] = np.eye(len(origin))
+    return solution.transformed(values * factor, jacobian)
+
+
+def count_crossed(data: Data, coef: Floats, cutpoints: Floats) -> int:
+    """Count the training rows at which some cumulative curves are out of order."""
+    free = data.layout.nonparallel
+    closing = np.diff(coef[:, free], axis=0) @ data.X[:, free].T
+    crossed = (closing > np.diff(cutpoints)[:, None]).any(axis=0)
+    return int(crossed.sum() if data.weights is None else round(data.weights @ crossed))

@@ -1,0 +1,73 @@
+"""What a fit is asked for, and what it gives. Slopes are in the kernel's order."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ordbench._arrays import Array, Floats
+from ordbench.estimators.fitting.covariance import Factors, model_covariance
+
+Start = tuple[Floats, Floats]  # slopes and cutpoints
+
+
+class Settings(NamedTuple):
+    link: str
+    alpha: float
+    tol: float
+    max_iter: int
+    standard_errors: bool
+    family: str = "cumulative"  # one of the kernel's FAMILIES
+    l1_ratio: float = 0.0
+    spread: Floats | None = None  # the penalty is on each slope times its column's entry
+    unordered: bool = False  # the penalty treats the classes alike
+    penalize_cutpoints: bool = False
+    firth: bool = False
+    robust: bool = False
+    groups: Array | None = None  # each row's cluster, from 0
+
+
+class Divergence(NamedTuple):
+    slopes: Array  # masks of the parameters with no finite estimate
+    cutpoints: Array
+    columns: list[int]  # the slopes to blame
+    complete: bool
+
+
+class Solution(NamedTuple):
+    coef: Floats
+    cutpoints: Floats
+    coef_se: Floats
+    cutpoints_se: Floats
+    loglik: float
+    n_iter: int
+    status: str
+    dropped: list[int]
+    divergence: Divergence | None
+    trace: bytes
+    covariance: Factors | Floats | None  # factors cost less than the matrix, which few want
+
+    def matrix(self) -> Floats | None:
+        """Give the covariance matrix of the slopes and the cutpoints, if there is one."""
+        if isinstance(self.covariance, tuple):
+            return model_covariance(self.covariance)
+        return self.covariance
+
+    def with_covariance(self, matrix: Floats | None) -> "Solution":
+        """Take the standard errors from a matrix. What is dropped or diverged has none."""
+        p = len(self.coef)
+        errors = np.full(p + len(self.cutpoints), np.nan)
+        if matrix is not None:
+            errors = np.sqrt(np.abs(matrix.diagonal()))
+        errors[self.dropped] = np.nan
+        if self.divergence:
+            errors[np.concatenate(self.divergence[:2])] = np.nan
+        return self._replace(coef_se=errors[:p], cutpoints_se=errors[p:], covariance=matrix)
+
+    def transformed(self, values: Floats, jacobian: Any) -> "Solution":
+        """Express the solution in other parameters, given their derivatives by these."""
+        p, divergence, matrix = len(self.coef), self.divergence, self.matrix()
+        if divergence:
+            moved = abs(jacobian) @ np.concatenate(divergence[:2]) > 0
+            divergence = divergence._replace(slopes=moved[:p], cutpoints=moved[p:])
+        changed = self._replace(coef=values[:p], cutpoints=values[p:], divergence=divergence)
+        return changed.with_covariance(None if matrix is None else jacobian @ (jacobian @ matrix).T)
