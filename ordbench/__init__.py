@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ordbench.api import Truth as Truth
     from ordbench.entry import run as run
     from ordbench.estimators.boosting.estimator import StackedBoosting as StackedBoosting
+    from ordbench.estimators.continuation_ratio import ContinuationRatio as ContinuationRatio
     from ordbench.estimators.cumulative_binary import CumulativeBinary as CumulativeBinary
     from ordbench.estimators.cumulative_link import CumulativeLink as CumulativeLink
     from ordbench.estimators.functions import class_probabilities as class_probabilities
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "api": "Dataset Estimate Estimates Generator Method Metric Predictions Sample Truth",
     "estimators.boosting.estimator": "StackedBoosting",
+    "estimators.continuation_ratio": "ContinuationRatio",
     "estimators.cumulative_binary": "CumulativeBinary",
     "estimators.cumulative_link": "CumulativeLink",
     "estimators.functions": "class_probabilities newton_step",
