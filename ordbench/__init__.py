@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from ordbench.api import Sample as Sample
     from ordbench.api import Truth as Truth
     from ordbench.entry import run as run
+    from ordbench.estimators.adjacent_category import AdjacentCategory as AdjacentCategory
+    from ordbench.estimators.adjacent_category import Multinomial as Multinomial
     from ordbench.estimators.boosting.estimator import StackedBoosting as StackedBoosting
     from ordbench.estimators.continuation_ratio import ContinuationRatio as ContinuationRatio
     from ordbench.estimators.cumulative_binary import CumulativeBinary as CumulativeBinary
@@ -40,6 +42,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "api": "Dataset Estimate Estimates Generator Method Metric Predictions Sample Truth",
     "estimators.boosting.estimator": "StackedBoosting",
+    "estimators.adjacent_category": "AdjacentCategory Multinomial",
     "estimators.continuation_ratio": "ContinuationRatio",
     "estimators.cumulative_binary": "CumulativeBinary",
     "estimators.cumulative_link": "CumulativeLink",
