@@ -75,7 +75,7 @@ def choose_columns(
     if choice is None or isinstance(choice, bool | np.bool_):
         return list(range(len(sources))) if choice else []
     chosen = np.zeros(len(sources), bool)
-    for column in [choice] if np.isscalar(choice) else choice:
+    for column in choice if np.iterable(choice) and not isinstance(choice, str) else [choice]:
         if not isinstance(column, str):
             if not -len(names) <= column < len(names):
                 raise UsageError(f"{parameter} lists column {column}, but X has {len(names)}")

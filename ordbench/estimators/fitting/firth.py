@@ -144,7 +144,7 @@ def _find_root(
             score, step, inverse = equations.scoring_step(theta)
         except np.linalg.LinAlgError:
             break
-        sizes.append((np.abs(step).max(), score @ step))
+        sizes.append((np.abs(step).max(), float(score @ step)))
         if sizes[-1][0] <= tol:
             return theta + step, inverse, sizes
         if not np.isfinite(sizes[-1]).all():

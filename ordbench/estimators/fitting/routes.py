@@ -106,4 +106,4 @@ def count_crossed(data: Data, coef: Floats, cutpoints: Floats) -> int:
     free = data.layout.nonparallel
     closing = np.diff(coef[:, free], axis=0) @ data.X[:, free].T
     crossed = (closing > np.diff(cutpoints)[:, None]).any(axis=0)
-    return int(crossed.sum() if data.weights is None else round(data.weights @ crossed))
+    return int(crossed.sum() if data.weights is None else np.round(data.weights @ crossed))
