@@ -18,6 +18,7 @@ BUILT_IN = [
         "latent",
         "violations",
         "families",
+        "trials",
         "datasets",
         "metrics",
     )

@@ -23,6 +23,11 @@ def run_study(study: Study) -> Results:
         with open_session(plan, progress, begin) as session:
             session.fill(plan.cells)
             stored = session.load()
+            if study.until_mcse or study.power:
+                from ordbench.analysis.steering import requests
+
+                while session.extend(requests(stored)):
+                    stored = session.load()
             progress.finish()
             if not study.no_html and _measure_importance(session, stored):
                 stored = session.load()

@@ -12,6 +12,7 @@ from ordbench.analysis.estimates import (
     features,
     limits,
     lost_entirely,
+    subset,
     usable,
 )
 from ordbench.analysis.frames import Frame, Rows, frame
@@ -33,8 +34,8 @@ def with_truth(cell: CellFits) -> Parameters | None:
     if found is None:
         return None
     answered = ~np.isnan(found.estimate) | ~np.isnan(found.low) | diverged(found)
-    known = (~np.isnan(found.truth) & answered).any(axis=0)
-    return Parameters(*(each[..., known] for each in found)) if known.any() else None
+    known = np.logical_or.reduce(~np.isnan(found.truth) & answered)
+    return subset(found, known) if known.any() else None
 
 
 def errors(found: Parameters, level: float) -> Errors:
@@ -47,16 +48,23 @@ def errors(found: Parameters, level: float) -> Errors:
     return Errors(error, covered, np.where(diverged(found), endless, error))
 
 
+def true_values(found: Parameters) -> Floats:
+    """Give each parameter's true value, or its mean where that varies between replicates."""
+    low, high = np.fmin.reduce(found.truth, axis=0), np.fmax.reduce(found.truth, axis=0)
+    return np.where(low == high, low, average(found.truth).mean)
+
+
 def median(values: Floats) -> tuple[float, float]:
     """Give the median of the known values, and its error from the order statistics around it."""
-    known = np.sort(values[~np.isnan(values)]).tolist()
+    known = np.sort(values[~np.isnan(values)])
     if not (n := len(known)):
         return np.nan, np.nan
-    middle = (known[(n - 1) // 2] + known[n // 2]) / 2
+    middle = (known.item((n - 1) // 2) + known.item(n // 2)) / 2
     # The rank of the true median has a standard deviation of √n / 2.
     low = max(round((n - 1) / 2 - n**0.5), 0)
     ranks = n - 1 - 2 * low
-    return middle, (known[-1 - low] - known[low]) / ranks * n**0.5 / 2 if ranks else np.nan
+    spread = known.item(-1 - low) - known.item(low)
+    return middle, spread / ranks * n**0.5 / 2 if ranks else np.nan
 
 
 def measures(study: StoredStudy, cell: CellFits) -> Rows | None:
@@ -69,12 +77,11 @@ def measures(study: StoredStudy, cell: CellFits) -> Rows | None:
         variance = np.where(np.isnan(error), np.nan, found.se**2)
         bias, mse, coverage = average(error), average(error**2), average(covered)
         share, medians = coverage.mean, np.array([median(column) for column in signed.T])
-        low, high = np.nanmin(found.truth, axis=0), np.nanmax(found.truth, axis=0)
         interval = wilson(share, coverage.used, level)
         return keys(cell) | {
             "parameter": found.names,
             "feature": features(study, cell.dataset, found.names),
-            "truth": np.where(low == high, low, average(found.truth).mean),
+            "truth": true_values(found),
             "bias": bias.mean,
             "bias_mcse": bias.se,
             **dict(zip(("rmse", "rmse_mcse"), root_mean(error**2), strict=True)),

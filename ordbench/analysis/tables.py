@@ -7,12 +7,15 @@ from ordbench.analysis import (
     conclusions,
     direction,
     estimates,
+    power,
     predictions,
     ranks,
     recovery,
+    sample_size,
     scores,
     standings,
 )
+from ordbench.analysis.factors import with_factors
 from ordbench.analysis.frames import Frame
 from ordbench.exceptions import UsageError, unknown
 from ordbench.stored import StoredStudy
@@ -30,6 +33,7 @@ def _real(study: StoredStudy) -> list[bool]:
 NOTHING = Need(lambda study: True, "")
 TRUTH = Need(lambda study: not all(_real(study)), "real data has no true parameters")
 REAL_DATA = Need(lambda study: any(_real(study)), "it is for real data, and this is simulated")
+SEARCH = Need(lambda study: "power" in study.settings, "run the study with --power")
 TEST_ROWS = Need(
     lambda study: any(_real(study)) or study.settings["test_size"] > 0,
     "the study has no test rows",
@@ -52,6 +56,8 @@ TABLES: dict[str, tuple[Callable[[StoredStudy], Frame], Need]] = {
     "estimates": (estimates.estimates, TRUTH),
     "recovery": (recovery.recovery, TRUTH),
     "direction": (direction.direction, TRUTH),
+    "power": (power.power, TRUTH),
+    "sample_size": (sample_size.sample_size, SEARCH),
 }
 
 
@@ -65,4 +71,4 @@ def table(study: StoredStudy, name: str) -> Frame:
     build, need = TABLES[name]
     if not need.met(study):
         raise UsageError(f"there is no {name} table: {need.otherwise}")
-    return build(study)
+    return with_factors(study, build(study))
