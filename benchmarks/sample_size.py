@@ -5,6 +5,7 @@
 Rejections are drawn from power curves that are known exactly, so no model is fitted.
 """
 
+import math
 import sys
 from collections import Counter
 from functools import cache
@@ -42,7 +43,8 @@ CURVES = {
 
 def run_search(curve, power, rng, sizes=(200, 1000, 5000), accepts=None, cap=20_000):
     """Run a search to its end. Give it, and the sizes that the design refused."""
-    limits = Limits(power, 0.95, USUAL_MCSE, cap, LARGEST, len(sizes) + MOST_ADDED)
+    room, unit = len(sizes) + MOST_ADDED, math.gcd(*sizes)
+    limits = Limits(power, 0.95, USUAL_MCSE, cap, LARGEST, room, unit)
     rejected, tried, refused, wanted = Counter(), Counter(), [], dict.fromkeys(sizes, 30)
     while wanted:
         for n, count in wanted.items():

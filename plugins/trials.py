@@ -3,7 +3,6 @@
 import functools
 import itertools
 import math
-import numbers
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -12,8 +11,9 @@ from scipy import special
 
 import ordbench
 from ordbench import Generator, Method, Sample, Truth
-from ordbench.plugins.latent import Rng
+from ordbench.plugins.latent import Rng, read_only
 from ordbench.plugins.two_arms import TREATMENT, Dichotomised, Wilcoxon
+from ordbench.validation import number, require
 
 MOST_BINARY = 10  # covariates; the true values sum over every combination of them
 STRONGEST = 10  # the greatest standard deviation of the normal covariates' score
@@ -94,11 +94,8 @@ def _arms(n: int, share: float) -> tuple[Any, Any]:
 
 
 def _numbers(name: str, values: tuple[Any, ...], low: float = -math.inf) -> Any:
-    for value in values:
-        if not isinstance(value, numbers.Real) or not low < float(value) < math.inf:
-            kind = "positive" if low == 0 else "finite"
-            raise ValueError(f"{name} must hold {kind} numbers, not {value!r}")
-    return np.array(values, float)
+    check = number(low, ends=False)
+    return np.array([require(f"each value of {name}", each, check) for each in values], float)
 
 
 @functools.lru_cache(256)
@@ -127,10 +124,9 @@ def _design(
     effect = effect[:1] if np.ptp(effect) == 0 else effect
     coef = np.column_stack([effect, np.tile(slopes, (len(effect), 1))])
     coef = coef[0] if len(coef) == 1 else coef
-    coef.flags.writeable = cutpoints.flags.writeable = False  # every sample shares them
     above = np.array([[special.expit(scores - each) @ weights for each in arm] for arm in both])
     estimands, nulls = _estimands(effect, above, has_covariates=bool(slopes.any()))
-    truth = Truth(coef, cutpoints, "logit", estimands=estimands, nulls=nulls)
+    truth = Truth(read_only(coef), read_only(cutpoints), "logit", estimands=estimands, nulls=nulls)
     names = (TREATMENT, *(f"covariate_{j + 1}" for j in range(len(slopes))))
     return Design(truth, both, slopes, chances, _treated_share(allocation), names)
 
@@ -158,7 +154,7 @@ def _prevalences(prevalence: tuple[Any, ...], count: int) -> Any:
         raise ValueError(f"prevalence has {len(prevalence)} values, for {count} covariates")
     binary = [each for each in prevalence if each is not None]
     for each in binary:
-        require("prevalence", each, 0, 1)
+        require("prevalence", each, number(0, 1, ends=False))
     if len(binary) > MOST_BINARY:
         raise ValueError(f"at most {MOST_BINARY} covariates can have a prevalence")
     return np.array(prevalence or (None,) * count, float)

@@ -1,7 +1,6 @@
 """Comparisons of two arms, which estimate and test a treatment's effect and predict nothing."""
 
 import math
-import numbers
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -10,6 +9,7 @@ from scipy import special
 
 import ordbench
 from ordbench import Estimate, Estimates
+from ordbench.validation import require, switch, whole
 
 TREATMENT = "treatment"
 
@@ -49,10 +49,9 @@ class Dichotomised:
     """
 
     def __init__(self, cut: int | None = None, adjust: bool = True) -> None:
-        if cut is not None and (not isinstance(cut, numbers.Integral) or cut < 1):
-            raise ValueError(f"cut must be the lowest rank of an event, from 1, not {cut!r}")
-        if not isinstance(adjust, bool):
-            raise ValueError(f"adjust must be true or false, not {adjust!r}")
+        if cut is not None:
+            require("cut", cut, whole(1))
+        require("adjust", adjust, switch)
         self.cut, self.adjust = cut, adjust
 
     def fit(
@@ -120,9 +119,7 @@ class Wilcoxon:
     """
 
     def __init__(self, continuity: bool = False) -> None:
-        if not isinstance(continuity, bool):
-            raise ValueError(f"continuity must be true or false, not {continuity!r}")
-        self.continuity = continuity
+        self.continuity = require("continuity", continuity, switch)
 
     def fit(self, X: Any, y: Any, feature_names: Sequence[str] | None = None) -> Self:
         counts = _counts(_treatment(X, feature_names)[1], y, int(y.max()) + 1).astype(float)

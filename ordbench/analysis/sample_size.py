@@ -43,6 +43,7 @@ class Limits(NamedTuple):
     replicates: int  # at one size
     largest: int
     sizes: int  # how many it may try
+    unit: int  # the greatest common divisor of the planned sizes that the design accepted
 
 
 class Answer(NamedTuple):
@@ -212,12 +213,12 @@ class Search:
         tried = min(self._tried, key=lambda each: abs(math.log(each / n)))
         if 1 / SAME <= tried / n <= SAME:
             return tried
-        # The accepted sizes are multiples of some unit. Step by the largest divisor of their
-        # common factor that is fine enough, and keep equal arms possible if they have been.
+        # Step by the largest divisor of the planned sizes that is fine enough, and that has not
+        # been refused. Keep equal arms possible if they have been.
         steps = [
             step
-            for step in _divisors(self._unit)
-            if step % 2 == self._unit % 2 and all(each % step for each in self._uneven)
+            for step in _divisors(self.limits.unit)
+            if step % 2 == self.limits.unit % 2 and all(each % step for each in self._uneven)
         ]
         step = max((each for each in steps if each <= n / 10), default=steps[0])
         multiples = (step * (math.floor(n / step) + i) for i in (0, 1))
@@ -277,6 +278,7 @@ def _searches(study: StoredStudy, cells: list[CellFits]) -> Iterator[tuple[str, 
         settings["max_seeds"],
         max(min(LARGEST, MOST_VALUES // width), *planned),
         len(planned) + MOST_ADDED * len(rejected),
+        math.gcd(*({*planned} & {*sizes.tolist()} or sizes.tolist())),
     )
     tried = np.array([attempted(cell) for cell in cells])
     for name, totals in rejected.items():
