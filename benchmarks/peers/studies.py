@@ -36,8 +36,9 @@ def race(study, replicates, options, name, peer, few):
         pairs.append((wall(*RUN, *options, f"--seeds={replicates}"), theirs))
     ratios = [theirs / ours for ours, theirs in pairs]
     ours, theirs = map(statistics.median, zip(*pairs, strict=True))
-    times = f"{ours:.1f} | {name} | {theirs:.0f} | {statistics.median(ratios):.0f}× | {min(ratios):.0f}×"
-    print(f"| {study} | {replicates:,} | {times} |", flush=True)
+    times = f"{ours:.1f} | {name} | {theirs:.0f}"
+    shown = f"{statistics.median(ratios):.0f}× | {min(ratios):.0f}×"
+    print(f"| {study} | {replicates:,} | {times} | {shown} |", flush=True)
 
 
 if __name__ == "__main__":
