@@ -1,15 +1,18 @@
 """Scores the built-in methods and four tree ensembles on sixteen real tables, on one thread.
 
-    uv run --group peers python benchmarks/peers/real_tables.py [first] [second] [--skip CatBoost]
+    uv run --group peers python benchmarks/peers/real_tables.py [first] [second] [rows]
 
 Each figure is the mean over three stratified splits that hold out a quarter of the rows. Times are
 CPU seconds to fit and predict. The peers run at their defaults. They and the linear models get
 indicator-coded, median-filled, standardised columns, and the time for that is not counted.
+`--skip CatBoost` leaves a peer out. `rows` gives boosting's time and memory on simulated rows.
 """
 
 import argparse
+import resource
 import time
 import warnings
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -126,14 +129,35 @@ def report(tables, peers):
     print(pd.DataFrame({"seconds": total, "boosting / this": total.boosting / total}).round(3))
 
 
+def many_rows(n):
+    """Give the seconds and the rise in peak megabytes of one fit, with 10 columns and 5 classes."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n, 10))
+    latent = X[:, 0] + X[:, 1] * X[:, 2] + np.sin(2 * X[:, 3]) + rng.logistic(size=n)
+    y, model = pd.qcut(latent, 5, labels=False), ordbench.StackedBoosting()
+    before = resource.getrusage(resource.RUSAGE_SELF)
+    model.fit(X, y)
+    after = resource.getrusage(resource.RUSAGE_SELF)
+    return after.ru_utime - before.ru_utime, (after.ru_maxrss - before.ru_maxrss) / 1024
+
+
+def report_rows():
+    for n in (250_000, 500_000, 1_000_000):
+        with ProcessPoolExecutor(1) as pool:  # a process's peak never falls
+            seconds, megabytes = pool.submit(many_rows, n).result()
+        print(f"{n:,} rows: {seconds:.0f} s, {megabytes:.0f} MB")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", nargs="*", default=list(TABLES))
+    parser.add_argument("sets", nargs="*", default=[*TABLES, "rows"])
     parser.add_argument("--skip", nargs="+", default=[], choices=list(PEERS))
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")  # the linear models meet collinear indicators
+    peers = {name: PEERS[name] for name in PEERS if name not in arguments.skip}
     with threadpool_limits(1):
         for each in arguments.sets:
-            report(
-                TABLES[each], {name: PEERS[name] for name in PEERS if name not in arguments.skip}
-            )
+            if each == "rows":
+                report_rows()
+            else:
+                report(TABLES[each], peers)

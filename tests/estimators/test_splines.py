@@ -180,6 +180,18 @@ def test_weights_are_repeated_rows_in_any_order(estimator):
 
 
 @both
+@pytest.mark.parametrize("shift", [0, 100])
+def test_an_offset_is_a_known_part_of_the_score(estimator, shift):
+    X, offset = normal(2000, 2), 2 * normal(2000, seed=2)
+    score = offset + X[:, 0] + (X[:, 0] * X[:, 1] if estimator is StackedBoosting else 0)
+    model = estimator().fit(X, classes(score), offset=offset + shift)
+    assert distance(model, X, score, offset=offset + shift) < 0.02
+    assert distance(model, X, score - offset, offset=np.full(2000, shift)) < 0.03
+    if estimator is AdditiveSplines:
+        assert model.cutpoints_ - shift == pytest.approx(CUTPOINTS, abs=0.3)
+
+
+@both
 def test_weights_that_sum_to_one_do_not_make_the_table_one_row(estimator):
     X = normal(500, 2)
     model = estimator().fit(X, classes(2 * X[:, 0]), np.full(500, 1 / 500))

@@ -64,8 +64,8 @@ class Plan(NamedTuple):
     n_sequences: int  # one for each of the first folds
     learning_rate: float
     n_leaves: int  # in the first trees
-    patience: int
-    tolerance: float
+    patience: int  # the rounds within which the held-out loss must fall...
+    tolerance: float  # ...by this share of itself
 
 
 def make_plan(rows: Rows) -> Plan:

@@ -89,10 +89,10 @@ def choose_features(rows: Rows, columns: Columns, weights: Floats) -> Array:
     covariances = X.T @ (shares * (rows.ranks - shares @ rows.ranks))
     variances = (X**2).T @ shares - (X.T @ shares) ** 2
     strength = covariances**2 / np.where(variances > 0, variances, np.inf)
-    # Level codes have no correlation to speak of, and words must not crowd out a table's columns.
-    strength[list(columns.levels) if columns.n_given > MAX_FEATURES else slice(columns.n_given)] = (
-        np.inf
-    )
+    # Level codes have no order to correlate, and words must not crowd out a table's columns.
+    strength[list(columns.levels)] = np.inf
+    if columns.n_given <= MAX_FEATURES:
+        strength[: columns.n_given] = np.inf
     return np.sort(np.argsort(-strength, kind="stable")[:MAX_FEATURES])
 
 

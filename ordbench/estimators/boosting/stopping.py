@@ -17,7 +17,7 @@ WATCHED_SHARE = 0.5  # rounds are compared at this share or more, or all would t
 # Each sequence is scored alone, but their mean is less noisy, so it deserves more of both.
 MORE_ROUNDS = 1.5
 MORE_SHARE = 1.15
-MAX_SHARE = 0.95  # the additive model keeps a say, so that no class has probability zero
+MAX_SHARE = 0.95  # the additive model keeps some weight, so that no class has probability zero
 
 
 class HeldOut(NamedTuple):

@@ -59,9 +59,8 @@ class Trees(NamedTuple):
         """Give what the trees add to the start's log odds, for each row and chosen cutpoint."""
         rows, cuts = np.divmod(np.arange(X.shape[0] * n_cuts), n_cuts)
         stacked = stack(X, self.features, rows, cuts)
-        return self.booster.predict(stacked, raw_score=True, num_threads=threads).reshape(
-            -1, n_cuts
-        )
+        log_odds = self.booster.predict(stacked, raw_score=True, num_threads=threads)
+        return log_odds.reshape(-1, n_cuts)
 
 
 class Grower:

@@ -121,7 +121,7 @@ def fit_ridge_logit(design: Floats, rows: Rows, weights: Floats) -> tuple[Floats
         ranks = np.append(ranks, absent)
         weights = np.append(weights, np.full(len(absent), ABSENT_WEIGHT))
         if offset is not None:
-            offset = np.append(offset, np.full(len(absent), offset.mean()))
+            offset = np.append(offset, np.zeros(len(absent)))
     model = CumulativeLink(alpha=1.0, tol=1e-2, standard_errors=False)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", CollinearityWarning)  # of basis columns, not the user's
@@ -130,11 +130,10 @@ def fit_ridge_logit(design: Floats, rows: Rows, weights: Floats) -> tuple[Floats
 
 
 def _null_cutpoints(rows: Rows) -> Floats:
-    """Give the cutpoints that the class shares imply, for a row with the mean offset."""
+    """Give the cutpoints that the class shares imply."""
     counts = np.bincount(rows.ranks, rows.weights, rows.n_classes)
     counts[counts == 0] = ABSENT_WEIGHT
-    cutpoints = np.log(counts.cumsum()[:-1] / counts[::-1].cumsum()[-2::-1])
-    return cutpoints + (0.0 if rows.offset is None else rows.offset.mean())
+    return np.log(counts.cumsum()[:-1] / counts[::-1].cumsum()[-2::-1])
 
 
 def probabilities(log_odds: Floats) -> Floats:

@@ -64,13 +64,16 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         self.classes_, self.order_, ranks = encode_labels(y, n, self.order, weights)
         weights = np.ones(n) if weights is None else weights
         used = np.flatnonzero(weights)
+        offset = _check_offset(offset, n)
+        # Its mean would only move the cutpoints, and the fits start best from moderate ones.
+        self._mean_offset = 0.0 if offset is None else np.average(offset, weights=weights)
         columns = Columns.learn(X, weights)
         rows = Rows(
             columns.encode(X),
             ranks.astype(np.intp),
             len(self.classes_),
             weights / min(weights[used].mean(), 1.0),
-            _check_offset(offset, n),
+            None if offset is None else offset - self._mean_offset,
             _codes("groups", groups, n),
             _codes("times", times, n),
         )
@@ -120,7 +123,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         X = check_table(X)
         validate_data(self, X, reset=False, skip_check_array=True)
         X, n = self._columns.encode(X), X.shape[0]
-        offset = np.zeros(n) if offset is None else _check_offset(offset, n)
+        offset = (np.zeros(n) if offset is None else _check_offset(offset, n)) - self._mean_offset
         step = max(1, PIECE // (len(self.order_) + X.size // n))
         for start in range(0, n, step):
             with _one_blas_thread():

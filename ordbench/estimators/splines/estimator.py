@@ -87,11 +87,11 @@ class AdditiveSplines(TableClassifier):
 
     def _fit_rows(self, rows: Rows, columns: Columns, rng: np.random.Generator) -> None:
         self._model = fit_additive(rows, columns, rng).model
-        self.cutpoints_ = self._model.cutpoints
+        self.cutpoints_ = self._model.cutpoints + self._mean_offset
         self._grids = _grids(rows.X, columns)
 
     def _by_rank(self, X: Matrix, offset: Floats) -> Floats:
-        return probabilities(self.cutpoints_ - (self._model.score(X) + offset)[:, None])
+        return probabilities(self._model.cutpoints - (self._model.score(X) + offset)[:, None])
 
 
 def _grids(X: Matrix, columns: Columns) -> Any:

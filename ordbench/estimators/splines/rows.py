@@ -25,7 +25,7 @@ class Rows:
     ranks: Array
     n_classes: int
     weights: Floats
-    offset: Floats | None = None
+    offset: Floats | None = None  # with mean 0
     groups: Array | None = None  # codes from 0
     times: Array | None = None  # codes from 0, in time order
 
