@@ -298,7 +298,7 @@ def test_results_repeat_exactly_after_pickling_and_on_any_blas_threads(estimator
         ({"groups": [1, 2]}, r"groups has shape \(2,\), but there are 4 rows"),
         ({"groups": ["a", None, "b", "c"]}, "groups has a missing value, first at row 1"),
         ({"times": ["1 May", "2 June", "3 May", "4 May"]}, "times holds text"),
-        ({"offset": [0, 0, 0, np.inf]}, "offset contains infinity, first at row 3"),
+        ({"offset": [0, 0, 0, np.inf]}, "offset must be finite, but row 3"),
         ({"sample_weight": [1, 1, -1, 1]}, "not negative"),
     ],
 )

@@ -125,7 +125,7 @@ def fit_ridge_logit(design: Floats, rows: Rows, weights: Floats) -> tuple[Floats
     model = CumulativeLink(alpha=1.0, tol=1e-2, standard_errors=False)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", CollinearityWarning)  # of basis columns, not the user's
-        model.fit(design, ranks, weights, **({} if offset is None else {"offset": offset}))
+        model.fit(design, ranks, weights, offset=offset)
     return model.coef_[:n_slopes], model.cutpoints_
 
 

@@ -13,16 +13,13 @@ from threadpoolctl import ThreadpoolController
 
 from ordbench._arrays import Array, Floats
 from ordbench._kernel import kernel
-from ordbench.estimators.inputs import check_weights
+from ordbench.estimators.inputs import check_offset, check_weights
 from ordbench.estimators.labels import encode_labels
+from ordbench.estimators.parameters import check_parameters
 from ordbench.estimators.splines.columns import Columns, Matrix, check_table
 from ordbench.estimators.splines.rows import Rows, merge_repeats
-from ordbench.validation import one_of, require, satisfying
 
 PIECE = 1 << 20  # probabilities and features held at once while predicting
-_ORDER = satisfying(
-    lambda order: order is None or np.ndim(order) == 1, "a list of the labels, lowest first"
-)
 
 
 class TableClassifier(ClassifierMixin, BaseEstimator):
@@ -64,7 +61,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         self.classes_, self.order_, ranks = encode_labels(y, n, self.order, weights)
         weights = np.ones(n) if weights is None else weights
         used = np.flatnonzero(weights)
-        offset = _check_offset(offset, n)
+        offset = check_offset(offset, n)
         # Its mean would only move the cutpoints, and the fits start best from moderate ones.
         self._mean_offset = 0.0 if offset is None else np.average(offset, weights=weights)
         columns = Columns.learn(X, weights)
@@ -107,8 +104,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def _validate_params(self) -> None:
-        require("decision", self.decision, one_of("mode", "median"))
-        require("order", self.order, _ORDER)
+        check_parameters(vars(self))
 
     def _fit_rows(self, rows: Rows, columns: Columns, rng: np.random.Generator) -> None:
         raise NotImplementedError
@@ -123,7 +119,8 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         X = check_table(X)
         validate_data(self, X, reset=False, skip_check_array=True)
         X, n = self._columns.encode(X), X.shape[0]
-        offset = (np.zeros(n) if offset is None else _check_offset(offset, n)) - self._mean_offset
+        offset = check_offset(offset, n)
+        offset = (np.zeros(n) if offset is None else offset) - self._mean_offset
         step = max(1, PIECE // (len(self.order_) + X.size // n))
         for start in range(0, n, step):
             with _one_blas_thread():
@@ -141,29 +138,16 @@ def _one_blas_thread() -> Any:
     return _thread_pools().limit(limits=1)
 
 
-def _one_a_row(name: str, values: Any, n: int) -> pd.Series:
-    if np.shape(values) != (n,):
-        raise ValueError(f"{name} has shape {np.shape(values)}, but there are {n} rows")
-    series = pd.Series(values)
-    if series.isna().any():
-        raise ValueError(f"{name} has a missing value, first at row {np.argmax(series.isna())}")
-    return series
-
-
-def _check_offset(offset: Any, n: int) -> Floats | None:
-    if offset is None:
-        return None
-    values = _one_a_row("offset", offset, n).to_numpy(np.float64)
-    if np.isinf(values).any():
-        raise ValueError(f"offset contains infinity, first at row {np.argmax(np.isinf(values))}")
-    return values
-
-
 def _codes(name: str, values: Any, n: int) -> Array | None:
     """Number the distinct values from 0, in their order."""
     if values is None:
         return None
-    series = _one_a_row(name, values, n)
+    if np.shape(values) != (n,):
+        raise ValueError(f"{name} has shape {np.shape(values)}, but there are {n} rows")
+    series = pd.Series(values)
     if name == "times" and pd.api.types.infer_dtype(series) == "string":
         raise ValueError("times holds text, which has no sure order; give numbers or dates")
-    return pd.factorize(series, sort=True)[0]
+    codes = pd.factorize(series, sort=True)[0]
+    if codes.min() < 0:
+        raise ValueError(f"{name} has a missing value, first at row {codes.argmin()}")
+    return codes
