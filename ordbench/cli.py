@@ -17,7 +17,7 @@ from ordbench.exceptions import Skip, UsageError
 from ordbench.harness.study.settings import TABLE, Study, make_study
 from ordbench.harness.study.study_file import read_study_file
 from ordbench.options import Option, options_of
-from ordbench.text import printable
+from ordbench.text import printable, write_utf8
 
 DEFAULT_OUT = Path("ordbench-results")
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -99,7 +99,8 @@ def console() -> None:
     # Collecting garbage among the libraries' objects is a quarter of start-up and exit.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    main()
+    write_utf8()
+    main(windows_expand_args=False)  # or click would replace `--missing ?` with files' names
 
 
 @main.command()

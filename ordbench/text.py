@@ -1,6 +1,8 @@
 """Makes users' words safe to print."""
 
+import io
 import re
+import sys
 import textwrap
 
 WIDTH = 100  # of what the commands print
@@ -21,3 +23,10 @@ def wrap(text: str, indent: str = "", first: str = "") -> list[str]:
         subsequent_indent=indent,
         break_on_hyphens=False,
     )
+
+
+def write_utf8() -> None:
+    """Make this process's output UTF-8 on Windows, whose code pages lack most characters."""
+    for stream in (sys.stdout, sys.stderr):
+        if sys.platform == "win32" and isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)

@@ -67,8 +67,9 @@ def spawn():
             [sys.executable, "-m", "ordbench", *map(str, arguments)],
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            text=True,
+            encoding="utf-8",
             start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),  # a console of its own
             env=os.environ | {"ORDBENCH_TEST_MARK": os.getcwd()},
             **options,
         )

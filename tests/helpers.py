@@ -1,5 +1,9 @@
 """What several test files share."""
 
+import os
+import signal
+import subprocess
+import sys
 import time
 
 import psutil
@@ -8,6 +12,10 @@ from pandas.testing import assert_frame_equal
 
 FAULTY = ROOT / "tests" / "harness" / "faulty.py"
 KEYS = ["dataset", "method", "n", "seed"]
+WINDOWS = sys.platform == "win32"
+# How ordbench words a read of a bad address. Tests make one with ctypes.c_int.from_address(8),
+# since on Windows ctypes catches the fault of a function such as string_at.
+SEGFAULT = "an access violation" if WINDOWS else "SIGSEGV"
 
 
 def assert_same_numbers(first, second):
@@ -37,3 +45,18 @@ def marked_processes(mark):
         if (process.info["environ"] or {}).get("ORDBENCH_TEST_MARK") == str(mark)
         and process.info["status"] != psutil.STATUS_ZOMBIE
     ]
+
+
+def press_ctrl_c(process):
+    """Interrupt a command started by the `spawn` fixture, as its terminal would."""
+    if not WINDOWS:
+        return os.killpg(process.pid, signal.SIGINT)
+    # Only a process on the same console can send it.
+    code = f"""if True:
+        from ctypes import windll
+        windll.kernel32.FreeConsole()
+        assert windll.kernel32.AttachConsole({process.pid})
+        windll.kernel32.SetConsoleCtrlHandler(None, True)
+        assert windll.kernel32.GenerateConsoleCtrlEvent(0, 0)
+    """
+    return subprocess.run([sys._base_executable, "-c", code], check=True)

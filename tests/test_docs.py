@@ -43,7 +43,7 @@ def test_a_wrong_number_in_a_page_would_be_caught():
 
 
 def run_block(language, code):
-    code = code.replace("uv run pytest\n", "").replace("uv run ", "")
+    code = re.sub(r"uv run (pytest\n|--no-dev )?", "", code)
     command = (
         [sys.executable, "-c", code]
         if language == "python"
@@ -86,7 +86,9 @@ def test_the_pages_snippets_run_and_its_links_lead_somewhere(page):
 def test_the_docstrings_examples_hold():
     found = pkgutil.walk_packages(ordbench.__path__, "ordbench.")
     modules = [
-        importlib.import_module(each.name) for each in found if not re.search(r"\._", each.name)
+        importlib.import_module(each.name)
+        for each in found
+        if not re.search(r"\._|\.execution\.", each.name)
     ]
     failed, attempted = np.sum([doctest.testmod(module)[:2] for module in modules], axis=0)
     assert failed == 0

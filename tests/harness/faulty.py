@@ -2,7 +2,6 @@
 
 import ctypes
 import os
-import signal
 import subprocess
 import sys
 import warnings
@@ -31,14 +30,17 @@ def throw(error):
 def hang_holding_the_gil():
     subprocess.Popen([sys.executable, "-c", "import time; time.sleep(300)"])
     open("hanging", "w").close()
-    ctypes.PyDLL(None).system(b"sleep 300")
+    if sys.platform == "win32":
+        ctypes.PyDLL("kernel32").Sleep(300_000)
+    else:
+        ctypes.PyDLL(None).sleep(300)
 
 
 IN_FIT = {
     "none": lambda: print("noise on stdout"),
     "raises": lambda: throw(Unpicklable("no", "good")),
-    "segfault": lambda: ctypes.string_at(0),
-    "killed": lambda: os.kill(os.getpid(), signal.SIGKILL),
+    "segfault": lambda: ctypes.c_int.from_address(8).value,
+    "killed": lambda: os.kill(os.getpid(), 9),
     "exits": lambda: os._exit(0),
     "sys-exit": lambda: sys.exit(3),
     "hangs": hang_holding_the_gil,

@@ -1,21 +1,27 @@
 """Faults, with real processes and real signals."""
 
-import os
-import resource
-import signal
 import sqlite3
+import sys
 from contextlib import closing
 from pathlib import Path
 
 import pytest
-from helpers import FAULTY, assert_same_numbers, marked_processes, wait_until
+from helpers import (
+    FAULTY,
+    SEGFAULT,
+    WINDOWS,
+    assert_same_numbers,
+    marked_processes,
+    press_ctrl_c,
+    wait_until,
+)
 
 import ordbench
 
 EXPECTED = {
     "raises": ("error", "Unpicklable: no good", "in throw"),
-    "segfault": ("crashed", "SIGSEGV", "in fit"),
-    "killed": ("crashed", "memory", "SIGKILL"),
+    "segfault": ("crashed", SEGFAULT, "in fit"),
+    "killed": ("crashed", "status 9", "status 9") if WINDOWS else ("crashed", "memory", "SIGKILL"),
     "exits": ("crashed", "status 0", "status 0"),
     "sys-exit": ("crashed", "status 3", "in fit"),
     "hangs": ("timeout", "within 4 s", "in hang_holding_the_gil"),
@@ -33,8 +39,14 @@ EXPECTED = {
 SMALL = ["--load", FAULTY, "--sizes=60", "--test-size=50", "--no-html"]
 
 
-@pytest.mark.parametrize("jobs", [1, 2])
-def test_a_fault_costs_only_its_own_fit(jobs):
+def spawned(case):
+    """Repeat a case with workers that are new interpreters, where that is not the default."""
+    return [(case, "spawn")] if sys.platform == "linux" else []
+
+
+@pytest.mark.parametrize(("jobs", "start_method"), [(1, ""), (2, ""), *spawned(2)])
+def test_a_fault_costs_only_its_own_fit(jobs, start_method, monkeypatch):
+    monkeypatch.setenv("ORDBENCH_START_METHOD", start_method)
     faulty = f"faulty[fault=[{','.join(EXPECTED)}]]"
     settings = {"load": FAULTY, "sizes": [60], "seeds": 40, "test_size": 50, "jobs": jobs}
     results = ordbench.run(plugins=[faulty, "ovr", "marked[bad_seed=20]"], timeout=4, **settings)
@@ -81,11 +93,11 @@ def test_a_generator_or_factory_that_crashes_is_a_row_too(write):
 
         @ordbench.hookimpl
         def ordbench_generators():
-            yield ordbench.Generator("boom", lambda n, rng: ctypes.string_at(0))
+            yield ordbench.Generator("boom", lambda n, rng: ctypes.c_int.from_address(8).value)
 
         @ordbench.hookimpl
         def ordbench_methods():
-            yield ordbench.Method("unbuildable", lambda: ctypes.string_at(0))
+            yield ordbench.Method("unbuildable", lambda: ctypes.c_int.from_address(8).value)
         """,
     )
     results = ordbench.run(plugins="ovr,unbuildable,boom,latent", load=plugin, sizes=[300], seeds=1)
@@ -113,12 +125,15 @@ def test_the_timeout_leaves_out_imports(write):
 
 
 def stored_rows():
-    with closing(sqlite3.connect("ordbench-results/results.sqlite", 30)) as database:
+    with closing(sqlite3.connect("ordbench-results/results.sqlite", timeout=30)) as database:
         return database.execute("SELECT count(*) FROM fits").fetchone()[0]
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
-def test_stopping_a_run_keeps_its_fits_and_leaves_no_process(how, spawn, cli, tmp_path):
+@pytest.mark.parametrize(("how", "start_method"), [("ctrl-c", ""), ("kill", ""), *spawned("kill")])
+def test_stopping_a_run_keeps_its_fits_and_leaves_no_process(
+    how, start_method, spawn, cli, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("ORDBENCH_START_METHOD", start_method)
     plugins = "--plugins=ovr,faulty[fault=hangs],marked[bad_seed=30]"
     command = ["run", plugins, "--seeds=40", *SMALL]
     process = spawn(*command, "--jobs=1")
@@ -126,12 +141,15 @@ def test_stopping_a_run_keeps_its_fits_and_leaves_no_process(how, spawn, cli, tm
     wait_until(lambda: stored_rows() == 61)  # all that came before the hang, in mid-batch
     assert "another run is using" in cli(*command, status=2).stderr
     assert "unfinished: 61 of 80" in cli("report").stdout
-    assert len(marked_processes(tmp_path)) >= 4
+    assert len(marked_processes(tmp_path)) >= 3  # the run, its worker and the worker's child
 
-    os.kill(process.pid, how)
+    if how == "kill":
+        process.kill()
+    else:
+        press_ctrl_c(process)
     stderr = process.communicate()[1]
     wait_until(lambda: not marked_processes(tmp_path), 10)
-    if how == signal.SIGINT:
+    if how == "ctrl-c":
         assert process.returncode == 130
         assert "Traceback" not in stderr
 
@@ -142,6 +160,7 @@ def test_stopping_a_run_keeps_its_fits_and_leaves_no_process(how, spawn, cli, tm
 
 
 def test_a_full_disk_is_a_clear_error_and_keeps_what_was_saved(spawn, cli):
+    resource = pytest.importorskip("resource", reason="Windows cannot limit a file's size")
     command = ["run", "--plugins=ovr", "--sizes=60", "--test-size=50", "--no-html"]
     cli(*command, "--seeds=10")
 

@@ -6,13 +6,14 @@ import sys
 
 import numpy as np
 import pytest
+from helpers import SEGFAULT
 
 import ordbench
 from ordbench.harness.study import settings
 
 QUICK = ["--sizes=80", "--seeds=2", "--test-size=40", "--no-html"]
 AT_IMPORT = {
-    "import ctypes; ctypes.string_at(0)": "SIGSEGV",
+    "import ctypes; ctypes.c_int.from_address(8).value": SEGFAULT,
     "import os; os._exit(3)": "status 3",
     "import time; time.sleep(600)": "within 2 s",
 }
@@ -29,7 +30,7 @@ def test_a_crash_or_hang_at_import_is_named(cli, write, monkeypatch, source):
 
 
 def test_an_installed_package_that_crashes_at_import_breaks_nothing_else(cli, write, tmp_path):
-    write("site/boom.py", "import ctypes; ctypes.string_at(0)")
+    write("site/boom.py", "import ctypes; ctypes.c_int.from_address(8).value")
     write("site/boom-1.dist-info/METADATA", "Name: boom\nVersion: 1\n")
     write("site/boom-1.dist-info/entry_points.txt", "[ordbench]\nboom = boom\n")
     sys.path.append(str(tmp_path / "site"))
@@ -42,8 +43,8 @@ def test_an_installed_package_that_crashes_at_import_breaks_nothing_else(cli, wr
 
 
 def test_a_data_set_that_crashes_as_it_loads_is_named(write):
-    crash = ordbench.Dataset("boom", lambda: __import__("ctypes").string_at(0))
-    with pytest.raises(ordbench.UsageError, match=r"boom did not load.*SIGSEGV"):
+    crash = ordbench.Dataset("boom", lambda: __import__("ctypes").c_int.from_address(8).value)
+    with pytest.raises(ordbench.UsageError, match=f"boom did not load.*{SEGFAULT}"):
         ordbench.run(plugins=[crash])
 
 
@@ -54,7 +55,7 @@ def test_a_metric_that_raises_crashes_or_hangs_costs_only_its_own_score(write):
         @ordbench.hookimpl
         def ordbench_metrics():
             yield ordbench.Metric("raises", lambda p: 1 / 0, bayes="mode")
-            yield ordbench.Metric("crashes", lambda p: ctypes.string_at(0))
+            yield ordbench.Metric("crashes", lambda p: ctypes.c_int.from_address(8).value)
             yield ordbench.Metric("hangs", lambda p: time.sleep(600) if p.y_pred.std() else 0)
             yield ordbench.Metric("rows", lambda p: len(p.y_true))
     """
@@ -66,7 +67,7 @@ def test_a_metric_that_raises_crashes_or_hangs_costs_only_its_own_score(write):
     assert fits.rps.tolist() == ordbench.run(**study).table("fits").rps.tolist()
     assert np.isnan(fits[["raises", "crashes", "hangs"]]).all(axis=None)
     assert not results.ok
-    for words in ("ZeroDivisionError", "SIGSEGV", "within 2 s"):
+    for words in ("ZeroDivisionError", SEGFAULT, "within 2 s"):
         assert words in " ".join(repr(results).split())
 
 

@@ -4,6 +4,7 @@ import pickle
 import select
 import socket
 import struct
+import sys
 from typing import Any
 
 LENGTH = struct.Struct("<Q")
@@ -16,9 +17,10 @@ def send(end: socket.socket, message: Any) -> None:
 
 def readable(ends: list[socket.socket], seconds: float) -> bool:
     """Wait until one of the sockets has data or is closed, and say whether one is."""
-    if not hasattr(select, "poll"):  # Windows, whose select has no limit on descriptors' numbers
-        return bool(select.select(ends, [], [], seconds)[0])
-    poll = select.poll()
+    if sys.platform == "win32":
+        # It has no poll, and its select takes 512 sockets. Callers with more wait only briefly.
+        return bool(ends and select.select(ends[:512], [], [], seconds)[0])
+    poll = select.poll()  # select fails on descriptors numbered above 1,023
     for end in ends:
         poll.register(end, select.POLLIN)
     return bool(poll.poll(1000 * seconds))
@@ -32,9 +34,9 @@ class Inbox:
         self.partial = bytearray()  # the start of a message whose rest has not come
         self.closed = False
 
-    def arrived(self) -> list[Any]:
-        """Give the whole messages that have come, without waiting."""
-        while not self.closed and readable([self.end], 0):
+    def arrived(self, seconds: float) -> list[Any]:
+        """Give the whole messages that come until the sender goes, or pauses for `seconds`."""
+        while not self.closed and readable([self.end], seconds):
             self._read()
         return self._parse()
 

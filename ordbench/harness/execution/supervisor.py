@@ -13,11 +13,13 @@ from typing import Any, NamedTuple
 
 from ordbench import status
 from ordbench.harness.execution.channel import Inbox, readable, send
-from ordbench.harness.execution.processes import ONE_THREAD, WorkerProcess, import_path
+from ordbench.harness.execution.interpreter import ONE_THREAD, import_path
+from ordbench.harness.execution.processes import WorkerProcess
 from ordbench.harness.execution.worker import IMPORTING, Fault, Setup, Stage
 
 POLL_SECONDS = 0.015  # short enough that a worker's results never fill its socket
 START_SECONDS = 300  # for the libraries to load, on the slowest network file system
+LAST_RESULTS_SECONDS = 0.5  # on Windows, what a worker sent may arrive after the news of its end
 
 Done = tuple[Any, Any]  # a task, and its result
 
@@ -60,7 +62,7 @@ class Supervisor:
         process = self.process
         assert process is not None
         ended = process.has_ended()  # first, so that nothing it sent before is missed
-        done = self._receive(process)
+        done = self._receive(process, LAST_RESULTS_SECONDS if ended else 0)
         if not self.waiting or (not ended and time.monotonic() < self._deadline):
             return done
         stack = process.stack()
@@ -93,12 +95,12 @@ class Supervisor:
     def _allowed(self) -> float:
         return self.work.import_timeout if self._stage == IMPORTING else self.work.timeout
 
-    def _receive(self, process: WorkerProcess) -> list[Done]:
+    def _receive(self, process: WorkerProcess, seconds: float) -> list[Done]:
         if readable([process.orders], 0):
             with contextlib.suppress(OSError):
                 process.orders.recv(64)
         done = []
-        messages = self._inbox.arrived()
+        messages = self._inbox.arrived(seconds)
         for message in messages:
             if type(message) is Stage:
                 self._stage = message.name

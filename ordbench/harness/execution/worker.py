@@ -1,13 +1,14 @@
 """The loop of a worker process, and the values that it exchanges with its supervisor."""
 
 import contextlib
+import gc
 import importlib
 import os
 import pickle
 import socket
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
@@ -48,7 +49,15 @@ class Refusal(NamedTuple):
     message: str
 
 
-def work(orders: socket.socket, results: socket.socket) -> None:
+def import_libraries(modules: Sequence[str]) -> None:
+    gc.disable()  # collecting among the libraries' objects would be a quarter of the time
+    for module in modules:
+        importlib.import_module(module)
+    gc.freeze()  # nor should forked workers visit them, and so copy their pages
+    gc.enable()
+
+
+def work(orders: socket.socket, results: socket.socket, preload: Sequence[str]) -> None:
     """Take a Setup and then lists of tasks, and send each result as soon as it exists."""
 
     @contextlib.contextmanager
@@ -64,6 +73,8 @@ def work(orders: socket.socket, results: socket.socket) -> None:
         while messages := inbox.wait():
             for message in messages:
                 if perform is None:
+                    # Only now, so that a parent with a large Setup to send need not wait for it.
+                    import_libraries(preload)
                     with enter(IMPORTING):
                         perform = _set_up(message)(enter)
                     continue
