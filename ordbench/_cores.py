@@ -1,6 +1,6 @@
 """The cores that this process may use."""
 
-import os
+import functools
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 Result = TypeVar("Result")
 
 
+@functools.cache  # it reads files, which takes as long as a fit
 def available_cores() -> int:
-    """Count the cores that the scheduler allows, which may be fewer than there are."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """Count the cores that the scheduler's affinity and a container's CPU quota allow."""
+    import joblib  # slow to import, and the command line starts without it
+
+    return joblib.cpu_count()
 
 
 def in_threads(function: Callable[[Any], Result], items: Iterable[Any]) -> list[Result]:

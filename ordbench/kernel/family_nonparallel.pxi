@@ -1,9 +1,6 @@
 # The cumulative link model with non-parallel slopes or scale effects, in which the gap between
 # two cutpoints differs from row to row: P(y <= k) = F(z_k / exp(tau)), with tau = s . gamma.
 
-# At so small a scale a row's probability is 0 or 1, and its derivatives do not yet overflow.
-cdef double LEAST_LOG_SCALE = -150
-
 # Its vectors in Work.extra.
 cdef enum:
     NONPARALLEL_UPPER  # the scores at the two cutpoints
@@ -70,7 +67,7 @@ cdef class NonparallelCumulative(Cumulative):
                 &w.block, rows, self.design.scale, w.request.theta + self.design.first_scale, tau
             )
             for i in range(n):
-                tau[i] = -max(tau[i], LEAST_LOG_SCALE)
+                tau[i] = -tau[i]
             exponentials(tau, n, inverse)
             for i in range(n):
                 t.a[i] *= inverse[i]
@@ -141,7 +138,7 @@ cdef class NonparallelCumulative(Cumulative):
         cdef Py_ssize_t i
         cdef double square
         for i in range(n):
-            square = inverse[i] * inverse[i]
+            square = min(inverse[i] * inverse[i], LARGEST_SHRINK)
             t.up[i] *= inverse[i]
             t.down[i] *= inverse[i]
             t.up_second[i] *= square

@@ -10,6 +10,7 @@ import contextlib
 import itertools
 import os
 import sqlite3
+import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -152,7 +153,7 @@ def _only_run(folder: Path) -> Iterator[None]:
             lock.execute("PRAGMA journal_mode = OFF")
             lock.execute("BEGIN EXCLUSIVE")
         except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or _lacks_locks(folder):
                 raise
             raise UsageError(
                 f"another run is using {folder}; wait for it, or choose another --out"
@@ -166,6 +167,26 @@ def _explained(folder: Path | None, verb: str) -> Iterator[None]:
         yield
     except (sqlite3.Error, OSError) as error:
         why = getattr(error, "strerror", None) or str(error)
-        if any(word in why for word in ("full", "space", "quota", "I/O", "too large")):
+        if folder and isinstance(error, sqlite3.OperationalError) and _lacks_locks(folder):
+            why = (
+                "its file system gives no file locks, which keep results from being damaged. "
+                "Use a folder on a local disk, or have this one mounted with locks"
+            )
+        elif any(word in why for word in ("full", "space", "quota", "I/O", "too large")):
             why += ". If the disk is full, make room and run again: saved fits are kept"
         raise UsageError(f"cannot {verb} {folder or 'temporary storage'}: {why}") from error
+
+
+def _lacks_locks(folder: Path) -> bool:
+    """Try to lock a new file. SQLite reports a missing lock service as a busy or failing disk."""
+    try:
+        with (
+            tempfile.TemporaryDirectory(dir=folder) as private,
+            contextlib.closing(sqlite3.connect(Path(private, "lock"), timeout=0)) as lock,
+        ):
+            lock.execute("PRAGMA user_version")
+    except sqlite3.Error as error:
+        return error.sqlite_errorname.endswith(("BUSY", "LOCK"))
+    except OSError:
+        pass
+    return False
