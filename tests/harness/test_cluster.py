@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import signal
 import threading
 from pathlib import Path
 
@@ -62,7 +61,7 @@ def test_a_killed_worker_changes_no_number(client, write, monkeypatch):
 
     def kill():
         wait_until(lambda: Path("log").exists() and Path("log").stat().st_size > 20)
-        os.kill(victim, signal.SIGKILL)
+        os.kill(victim, 9)
 
     killer = threading.Thread(target=kill)
     killer.start()
