@@ -25,6 +25,7 @@ import ordbench
 METRICS = ["rps", "log_loss", "accuracy", "mae", "amae"]
 BUILT_IN = "class-prior,ovr,cumulative-binary,stacked-bias,cumulative-link,rounded-regression"
 BUILT_IN += ",newton-logistic[alpha=[0,10,100]]"
+SPLITS = ["random", "folds", "time", "test-data"]
 SIGNALS = {
     "noise": lambda X: 0 * X[:, 0],
     "weak": lambda X: 0.6 * X[:, 0],
@@ -74,11 +75,22 @@ def draw(signal, rows, rng):
     return pd.DataFrame(X).add_prefix("x").assign(y=y)
 
 
-def simulate(signal, rows, tables, fails=False, plugins=None, first=0, **settings):
-    """Run independent tables as one study."""
+def described(table, split):
+    """Give the settings that split a table in one of the ways of SPLITS."""
+    if split == "time":
+        return {"path": table.assign(day=np.arange(len(table)) // 4), "time": "day"}
+    if split == "test-data":
+        cut = len(table) * 3 // 4
+        return {"path": table[:cut], "test_data": table[cut:]}
+    return {"path": table} | ({"folds": 5} if split == "folds" else {})
+
+
+def simulate(signal, rows, tables, fails=False, split="random", plugins=None, **settings):
+    """Run independent tables, given by their seeds, as one study."""
     data = [
-        {"path": draw(signal, rows, np.random.default_rng([rows, i])), "name": f"table-{i}"}
-        for i in range(first, first + tables)
+        described(draw(signal, rows, np.random.default_rng([rows, seed])), split)
+        | {"name": f"table-{seed}"}
+        for seed in tables
     ]
     with contextlib.redirect_stderr(io.StringIO()):
         return ordbench.run(plugins=plugins or methods(fails), data=data, target="y", **settings)
@@ -127,15 +139,13 @@ def main():
     parser.add_argument("--tables", type=int, default=100)
     parser.add_argument("--rows", type=int, nargs="+", default=[60, 200, 1000])
     parser.add_argument("--signals", nargs="+", default=list(SIGNALS), choices=SIGNALS)
-    parser.add_argument("--jobs", type=int)
-    parser.add_argument("--folds", type=int)
+    parser.add_argument("--split", default="random", choices=SPLITS)
     options = parser.parse_args()
-    settings = {key: value for key in ("jobs", "folds") if (value := getattr(options, key))}
     found = []
     for signal in options.signals:
         for rows in options.rows:
             for fails in (False, True) if signal == "curved" else (False,):
-                results = simulate(signal, rows, options.tables, fails, **settings)
+                results = simulate(signal, rows, range(options.tables), fails, options.split)
                 design = {"signal": signal, "rows": rows, "fails": fails}
                 found += [design | {"metric": m} | measure(results, m) for m in METRICS]
     table = pd.DataFrame(found)

@@ -47,7 +47,7 @@ def with_error(value: float, error: float, precision: float | None = None) -> st
     if not math.isfinite(value) or math.isnan(error):
         return number(value, precision)
     if places is None:
-        return f"{value:z.2f}" if value == round(value, 2) else number(value)
+        return f"{value:z.2f}" if abs(value - round(value, 2)) < ROUNDING else number(value)
     if error > ROUNDING:
         error = max(error, 10.0**-places)  # an error that is not zero never reads as zero
     return f"{value:z.{places}f} ± {error:.{places}f}"
