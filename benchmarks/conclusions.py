@@ -2,7 +2,7 @@
 
     python benchmarks/conclusions.py --tables 100
 
-Each table goes through `ordbench.run` as real data, with fifteen or more methods. The exit status
+Each table goes through `ordbench.run` as real data, with sixteen methods. The exit status
 is 1 if a model is suggested on over 5% of tables of noise, if a clearly best method is suggested on
 under 95%, or if a method that is worse than class-prior is ever level with a clearly better one.
 """
@@ -34,14 +34,12 @@ SIGNALS = {
 
 
 class Quadratic:
-    """The true model of the curved tables. With `fails`, one fit in 30 raises, on average."""
+    """The true model of the curved tables."""
 
-    def __init__(self, fails=False, random_state=0):
-        self.fails, self.random_state = fails, random_state
+    def __init__(self, random_state=0):
+        self.random_state = random_state
 
     def fit(self, X, y):
-        if self.fails and np.random.default_rng([self.random_state, *y[:20]]).random() < 1 / 30:
-            raise np.linalg.LinAlgError("singular")
         self.model = ordbench.CumulativeLink(alpha=0.1).fit(self.expand(X), y)
         self.classes_ = self.model.classes_
         return self
@@ -56,10 +54,19 @@ class Quadratic:
         return self.model.predict_proba(self.expand(X))
 
 
+class FlakyQuadratic(Quadratic):
+    """One fit in 30 raises, on average."""
+
+    def fit(self, X, y):
+        if np.random.default_rng([self.random_state, *y[:20]]).random() < 1 / 30:
+            raise np.linalg.LinAlgError("singular")
+        return super().fit(X, y)
+
+
 def methods(fails):
     return [
         BUILT_IN,
-        ordbench.Method("quadratic", lambda random_state=0: Quadratic(fails, random_state)),
+        ordbench.Method("quadratic", FlakyQuadratic if fails else Quadratic),
         {f"{k}-neighbours": KNeighborsClassifier(k) for k in (1, 15)},
         {f"tree-{depth}": DecisionTreeClassifier(max_depth=depth) for depth in (1, 8)},
         {"naive-bayes": GaussianNB(), "discriminant": LinearDiscriminantAnalysis()},
@@ -150,7 +157,7 @@ def main():
                 found += [design | {"metric": m} | measure(results, m) for m in METRICS]
     table = pd.DataFrame(found)
     print(table.to_string(index=False))
-    # On the smallest tables, and on scores of labels, the true model is not clearly the best.
+    # With 15 test rows, or on scores of labels, the true model is not always clearly the best.
     clear = table.query("signal == 'curved' and rows >= 200 and metric == 'rps'")
     sys.exit(
         bool(

@@ -28,7 +28,7 @@ class Interval(NamedTuple):
     df: Floats
 
 
-def average(values: Floats, overlap: float = 0.0, resampled: Floats | None = None) -> Average:
+def average(values: Floats, overlap: float = 0.0) -> Average:
     """Average along the first axis, leaving out NaN.
 
     Parameters
@@ -36,9 +36,6 @@ def average(values: Floats, overlap: float = 0.0, resampled: Floats | None = Non
     values : replicates × anything
     overlap : float
         n_test / n_train, if the replicates are splits of one table (Nadeau and Bengio, 2003).
-    resampled : resamples × anything, optional
-        The mean on bootstrap samples of a test set that all replicates share. Its variance
-        takes the place of `overlap`, and gives an error even for one replicate.
     """
     known = ~np.isnan(values)
     used = known.sum(axis=0)
@@ -48,13 +45,23 @@ def average(values: Floats, overlap: float = 0.0, resampled: Floats | None = Non
         df = np.where(used > 1, used - 1, np.nan)
         sd = np.sqrt(squares / df)
         sd = np.where(sd < 1e-14 * np.abs(mean), 0, sd)  # equal values, whose mean was rounded
-        if resampled is None:
-            return Average(mean, sd, sd * np.sqrt(1 / used + overlap), used, df)
-        rows, fits = average(resampled), np.where(used > 1, sd**2 / used, 0)
-        variance = np.where(used > 0, rows.sd**2 + fits, np.nan)
+        return Average(mean, sd, sd * np.sqrt(1 / used + overlap), used, df)
+
+
+def average_on_one_test_set(values: Floats, resampled: Floats, n_test: float) -> Average:
+    """Average replicates that share their test rows, and so cannot show the error of those.
+
+    `resampled` is their mean on bootstrap samples of the rows. It gives an error even for one.
+    """
+    fits, rows = average(values), average(resampled)
+    with np.errstate(all="ignore"):
+        # The bootstrap's variance has the divisor n, and is known no better than n rows allow.
+        of_rows, df = rows.sd**2 * n_test / (n_test - 1), np.minimum(rows.df, n_test - 1)
+        of_fits = np.where(fits.used > 1, fits.se**2, 0)
+        variance = np.where(fits.used > 0, of_rows + of_fits, np.nan)
         # Satterthwaite's approximation, for a sum of two variances.
-        df = variance**2 / (rows.sd**4 / rows.df + np.where(used > 1, fits**2 / df, 0))
-        return Average(mean, sd, np.sqrt(variance), used, np.where(variance > 0, df, rows.df))
+        both = variance**2 / (of_rows**2 / df + np.where(fits.used > 1, of_fits**2 / fits.df, 0))
+        return fits._replace(se=np.sqrt(variance), df=np.where(variance > 0, both, df))
 
 
 def interval(found: Average, level: float, family: int | Array = 1) -> Interval:

@@ -105,7 +105,7 @@ def _why_none(found: Standing, gains: Interval, by_guessing: bool) -> str:
     if untested or (gains.df[promising] < FEW_REPLICATES - 1).any():
         return (
             f"There are too few replicates ({used}) to tell whether any method beats the class "
-            f"shares on {name}; add some with --seeds."
+            f"shares on {name}; add some with --seeds, or under --time with --folds."
         )
     shares = number(found.baseline, found.precision)
     return f"No method beats the class shares' {name} of {shares} by more than noise."

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ordbench._arrays import Array, Floats
-from ordbench.analysis.averages import ROUNDING, Average, average
+from ordbench.analysis.averages import ROUNDING, Average, average, average_on_one_test_set
 from ordbench.exceptions import unknown
 from ordbench.stored import CellFits, StoredStudy
 
@@ -114,7 +114,10 @@ class Scenario:
 
     def mean(self, scores: Scores) -> Average:
         """Average over replicates, with the error that suits how they were made."""
-        return average(scores.values, self._overlap, scores.resampled)
+        if scores.resampled is None:
+            return average(scores.values, self._overlap)
+        n_test = max(np.fmax.reduce(cell.columns["n_test"], initial=0) for cell in self.cells)
+        return average_on_one_test_set(scores.values, scores.resampled, n_test)
 
     def mean_difference(self, first: Scores, second: Scores) -> Average:
         found = self.mean(first.minus(second))

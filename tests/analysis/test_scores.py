@@ -75,11 +75,12 @@ def test_one_fixed_test_set_takes_its_error_from_the_test_rows():
     losses = [shared + rng.normal(mean, 0.1, 400) for mean in (0, 0.05)]
     samples = rng.integers(400, size=(4000, 400))
     cells = [
-        cell(name, [each.mean()], resampled=each[samples].mean(axis=1)[:, None])
+        cell(name, [each.mean()], n_test=400, resampled=each[samples].mean(axis=1)[:, None])
         for name, each in zip("ab", losses, strict=True)
     ]
     scores, pairs = (table(study(cells), name) for name in ("scores", "comparison"))
     assert scores.se.tolist() == pytest.approx(stats.sem(losses, axis=1), rel=0.04)
     assert pairs.se[0] == pytest.approx(stats.sem(losses[0] - losses[1]), rel=0.04)
-    assert pairs.high[0] < 0
+    paired = stats.ttest_rel(*losses).confidence_interval()
+    assert (pairs.low[0], pairs.high[0]) == pytest.approx(paired, rel=0.01)
     assert "bootstrap" in scores.error[0]
