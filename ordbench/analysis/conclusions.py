@@ -12,7 +12,8 @@ from ordbench.analysis.scenarios import Scenario, completed, deciding_metric, la
 from ordbench.analysis.standings import BEHIND, LEVEL, UNCLEAR, Standing
 from ordbench.analysis.wording import count, joined, number, percent, title, with_error
 from ordbench.exceptions import unknown
-from ordbench.stored import StoredStudy
+from ordbench.status import NOT_CONVERGED, SEPARATED
+from ordbench.stored import CellFits, StoredStudy
 
 # No guess that ignores the features beats the class shares on these. On others one can: always
 # predicting the middle class has a lower MAE than predicting the commonest.
@@ -21,6 +22,10 @@ NEED_SIGNAL = (
 )  # fmt: skip
 SIGNAL_TESTS = NEED_SIGNAL[:3]
 FEW_REPLICATES = 10  # below this, t intervals are so wide that more replicates may well decide
+WARNINGS = {
+    SEPARATED: "met separation, so some of its probabilities may be too close to 0 or 1",
+    NOT_CONVERGED: "did not converge",
+}
 
 
 class Suggestion(NamedTuple):
@@ -75,6 +80,11 @@ def suggest(found: Standing) -> Suggestion:
         # The leader's own gain is the noisier, but it is ahead of a method that has one.
         chain = f"It is clearly ahead of {methods[chosen]}, which beats the class shares."
         return Suggestion(methods[best], f"{lead_in_words(found)} {chain}")
+    if not ahead[best] and gains.df[chosen] < FEW_REPLICATES - 1:
+        # Which of the others passes is then mostly luck in the estimate of its spread.
+        return Suggestion(
+            None, _too_few(found, gains, f"{methods[best]}, which has the best mean,")
+        )
     return Suggestion(methods[chosen], _why(found, gains, chosen))
 
 
@@ -94,7 +104,7 @@ def why_unscored(found: Standing) -> str:
 
 
 def _why_none(found: Standing, gains: Interval, by_guessing: bool) -> str:
-    name, used = title(found.metric), int(gains.used.max())
+    name = title(found.metric)
     if by_guessing:
         return (
             f"No method is shown to learn from the features: the gain in {name} over the class "
@@ -103,12 +113,16 @@ def _why_none(found: Standing, gains: Interval, by_guessing: bool) -> str:
     promising = gains.mean > ROUNDING
     untested = np.isnan(gains.low[found.order]).all() or np.isnan(gains.low[promising]).any()
     if untested or (gains.df[promising] < FEW_REPLICATES - 1).any():
-        return (
-            f"There are too few replicates ({used}) to tell whether any method beats the class "
-            f"shares on {name}; add some with --seeds, or under --time with --folds."
-        )
+        return _too_few(found, gains, "any method")
     shares = number(found.baseline, found.precision)
     return f"No method beats the class shares' {name} of {shares} by more than noise."
+
+
+def _too_few(found: Standing, gains: Interval, who: str) -> str:
+    return (
+        f"There are too few replicates ({gains.used.max()}) to tell whether {who} beats the class "
+        f"shares on {title(found.metric)}; add some with --seeds, or under --time with --folds."
+    )
 
 
 def _why(found: Standing, gains: Interval, i: int) -> str:
@@ -125,7 +139,8 @@ def _why(found: Standing, gains: Interval, i: int) -> str:
         )
     gain = _improvement(found, gains, i, found.baseline)
     text += f" That is {gain} than predicting the class shares."
-    return " ".join(filter(None, [text, _against_linear(found, i), _failures(found, i)]))
+    more = _against_linear(found, i), _failures(found, i), _warnings(found.scenario.cells[i])
+    return " ".join(filter(None, [text, *more]))
 
 
 def _improvement(found: Standing, by: Interval, i: int, reference: float) -> str:
@@ -158,6 +173,16 @@ def _failures(found: Standing, i: int) -> str:
     counted = found.replaced[i] == lost
     fate = f"count{'s' * int(lost == 1)} as the class shares" if counted else "had to be left out"
     return f"{lost:,} of its {count(tried, 'fit')} failed or had no score, and {fate}."
+
+
+def _warnings(cell: CellFits) -> str:
+    """Say what someone who takes up the suggestion will meet."""
+    statuses = cell.columns["status"]
+    return " ".join(
+        f"{hit:,} of its {count(len(statuses), 'fit')} {what}."
+        for status, what in WARNINGS.items()
+        if (hit := (statuses == status).sum())
+    )
 
 
 def lead_in_words(found: Standing) -> str:

@@ -28,7 +28,7 @@ def alerts(study: StoredStudy) -> list[Alert]:
 
 def summary(study: StoredStudy) -> Iterator[Block]:
     for trouble in failures.troubles(study):
-        if trouble.status == SEPARATED:
+        if trouble.status == SEPARATED and not study.datasets[trouble.first[0]].real:
             yield Note(trouble.text)
         elif trouble.status not in FAILED:
             yield Note(_with_message(trouble))

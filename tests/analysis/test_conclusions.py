@@ -167,3 +167,9 @@ def test_the_interval_of_a_gain_allows_for_not_knowing_how_often_a_method_fails(
         gains = Standing(scenarios(of([scores]))[0], "rps").gains()
         covered.append(gains.low[0] < 0.85 * 0.5 < gains.high[0])
     assert np.mean(covered) >= 0.95
+
+
+def test_with_few_replicates_a_poorer_method_is_not_suggested_for_a_lucky_spread():
+    found = of([[0.5, 0.6, 0.7], [0.699, 0.7, 0.701]])
+    assert suggested(found, "table") is None
+    assert "too few replicates (3) to tell whether m0" in reason(found)

@@ -69,7 +69,9 @@ def test_a_large_page_opens_on_its_answer_and_cuts_off_no_table(browser):
 def test_a_real_tables_page_opens_with_the_suggestion_and_no_unrelated_note():
     found = benchmark(3, 1)
     found.cells[1].columns["status"][:5] = "separated"
+    found.cells[2].columns["status"][:3] = "not_converged"
     text = page.render(found)
+    assert "3 of its 30 fits did not converge" in text.partition("</section>")[0]
     assert re.search(r'id="answer">\s*<p>Suggested: ', text)
     assert "separation" not in text.partition("<h2>The study")[0]
     assert "coverage" not in text
