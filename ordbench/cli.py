@@ -5,7 +5,7 @@ import contextlib
 import gc
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -63,6 +63,14 @@ def given(values: dict[str, Any]) -> dict[str, Any]:
 
 def note(text: str) -> None:
     click.echo("\n".join(map(printable, text.split("\n"))), err=True)
+
+
+@contextlib.contextmanager
+def warnings_as_notes() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", UserWarning)
+        warnings.showwarning = lambda message, *where: note(f"Warning: {message}")
+        yield
 
 
 plugin_options = flags(Study, "plugins", "load")
@@ -158,7 +166,8 @@ def replay(folder: Path, debug: bool, **only: Any) -> None:
     fit = fits.iloc[fits.status.isin(FAILED).argmax()]
     what = f"{fit.method} on {fit.dataset}, n={fit.n}, seed {fit.seed}"
     click.echo(printable(f"Replaying {what}, stored as {fit.status}"), err=True)
-    job = refit.job_of(results.study.settings, folder)
+    with warnings_as_notes():
+        job = refit.job_of(results.study, folder, fit.dataset, fit.method)
     try:
         scores = refit.replay(job, fit.dataset, fit.method, int(fit.n), int(fit.seed))
     except Skip as reason:
@@ -173,7 +182,9 @@ def replay(folder: Path, debug: bool, **only: Any) -> None:
             pdb.post_mortem()
         raise
     for name, value in scores.items():
-        click.echo(f"{name:24}{value!r}")
+        click.echo(printable(f"{name:24}{value!r}"))
+    if any(abs(value - fit.get(name, value)) > 1e-9 for name, value in scores.items()):
+        note("Warning: these are not the stored scores, so something behind the fit has changed")
 
 
 @main.command()
@@ -189,9 +200,7 @@ def predict(folder: Path, new: Path, method: str | None, dataset: str | None, **
 
     if not new.exists():  # said before the fit, which may be long
         raise UsageError(f"there is no file {new}")
-    with warnings.catch_warnings(), contextlib.redirect_stdout(sys.stderr):
-        warnings.simplefilter("default", UserWarning)
-        warnings.showwarning = lambda message, *where: note(f"Warning: {message}")
+    with warnings_as_notes(), contextlib.redirect_stdout(sys.stderr):
         model = read_results(folder).fit(method, dataset)
         rule = ", and predicting the median class" if model.decision == "median" else ""
         note(f"Using {model.method}, refitted on all rows{rule}")

@@ -17,6 +17,7 @@ from ordbench.exceptions import UsageError
 
 PRIVATE_PREFIX = "_ordbench_file_"
 
+ADDED_FOLDERS: list[str] = []  # that plugin files put on the import path
 _imported: dict[str, tuple[Path, bytes]] = {}  # the modules that plugin files brought in
 
 
@@ -56,8 +57,7 @@ def import_file(path: Path) -> types.ModuleType:
     if not path.is_file():
         raise UsageError(f"there is no file {path}")
     forget_edited_modules()
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))  # last, so that no file there hides a library
+    _search_first(path.parent)
     importlib.invalidate_caches()
     name = path.stem
     if not _would_import(name, path):
@@ -84,6 +84,21 @@ def import_file(path: Path) -> types.ModuleType:
 
         cloudpickle.register_pickle_by_value(module)  # joblib's workers cannot import that name
     return module
+
+
+def _search_first(folder: Path) -> None:
+    """Put a folder on the import path: after the libraries, but before other plugins' folders."""
+    if str(folder) in sys.path and str(folder) not in ADDED_FOLDERS:
+        return
+    others = [each for each in ADDED_FOLDERS if each != str(folder)]
+    ADDED_FOLDERS[:] = [str(folder), *others]
+    sys.path[:] = [each for each in sys.path if each not in ADDED_FOLDERS] + ADDED_FOLDERS
+    for name, module in list(sys.modules.items()) if others else ():
+        top = name.partition(".")[0]
+        if (folder / f"{top}.py").is_file() or (folder / top / "__init__.py").is_file():
+            home = Path(getattr(module, "__file__", None) or name)
+            if any(Path(each, top) in (home.with_suffix(""), *home.parents) for each in others):
+                del sys.modules[name]  # another folder's module of the same name
 
 
 def _would_import(name: str, path: Path) -> bool:

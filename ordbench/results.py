@@ -100,9 +100,8 @@ class Results:
                 raise UsageError(f"{reason} To predict all the same, name one with --method")
         if method not in self.study.methods:
             raise unknown("method", method, self.study.methods, " in this study")
-        job = self._job or refit.job_of(self.study.settings, self.folder or Path())
-        digest = self.study.datasets[dataset].digest
-        return refit.fit_table(job, dataset, method, self.study.settings["metric"], digest)
+        job = self._job or refit.job_of(self.study, self.folder or Path(), dataset, method)
+        return refit.fit_table(job, dataset, method, self.study.settings["metric"])
 
     def figure(self, name: str) -> Figure:
         """Draw one figure, such as "rmse", "ranks", or "score-" and any metric's name."""

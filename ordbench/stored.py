@@ -21,6 +21,7 @@ class MethodInfo:
     params: dict[str, Any] = field(default_factory=dict)
     estimates: bool = False  # whether it may give estimates
     linear: bool = False
+    digest: str = ""  # of its source files and settings; empty in results of format 1
 
 
 @dataclass(frozen=True)

@@ -21,11 +21,46 @@ from ordbench.harness.study.job import Fit, Job
 from ordbench.harness.study.settings import make_study
 from ordbench.harness.study.study_file import located
 from ordbench.harness.table_model import TableModel
+from ordbench.stored import StoredStudy
 
 
-def job_of(settings: dict[str, Any], folder: Path) -> Job:
-    """Plan a stored study again, with today's code and files."""
-    return make_plan(make_study(located(settings, folder)), lambda note: None).job
+def job_of(study: StoredStudy, folder: Path, dataset: str, method: str) -> Job:
+    """Plan one method and data set of a stored study again, and warn if either has changed."""
+    settings = dict(study.settings)
+    settings["plugins"] = [each for each in settings["plugins"] if each in (dataset, method)]
+    settings["tune"] = {
+        name: each for name, each in settings.get("tune", {}).items() if name == method
+    }
+    from_file = dataset not in settings["plugins"] and study.datasets[dataset].real
+    no_method = method not in settings["plugins"] and not settings["tune"].get(method, {}).get(
+        "method"
+    )
+    if no_method or not (from_file or dataset in settings["plugins"]):
+        settings = dict(study.settings)  # it was given in Python, which `located` explains
+    elif not from_file:
+        settings.pop("data", None)
+    if study.datasets[dataset].real:
+        settings.pop("sizes", None)  # which may have been meant for larger data sets
+    plan = make_plan(make_study(located(settings, folder)), lambda note: None)
+    described: list[tuple[Any, dict[str, Any]]] = [
+        (
+            study.datasets[dataset],
+            plan.described["datasets"][position("data set", dataset, plan.job.sources)],
+        ),
+        (
+            study.methods[method],
+            plan.described["methods"][position("method", method, plan.job.methods)],
+        ),
+    ]
+    for info, now in described:
+        if info.digest != now.get("digest", ""):
+            doubt = "has changed" if info.digest else "may have changed"
+            warnings.warn(
+                f"{info.label} {doubt} since the study, and is used as it is now; run the study "
+                "again to see whether its conclusions still hold",
+                stacklevel=3,
+            )
+    return plan.job
 
 
 def position(kind: str, label: str, specs: list[Any]) -> int:
@@ -47,14 +82,10 @@ def replay(job: Job, dataset: str, method: str, n: int, seed: int) -> dict[str, 
     return dict(zip(names, unpack_floats(scores and scores.scores).tolist(), strict=False))
 
 
-def fit_table(job: Job, dataset: str, method: str, metric: str, digest: str) -> TableModel:
-    """Fit a method, with any tuning, on all of a table, which the study knew by `digest`."""
+def fit_table(job: Job, dataset: str, method: str, metric: str) -> TableModel:
+    """Fit a method, with any tuning, on all the rows of a table."""
     table = job.sources[position("data set", dataset, job.sources)].table
     assert table is not None
-    if digest != table.digest():
-        doubt = "has changed since the study" if digest else "may have changed since the study"
-        advice = "run the study again to see whether its conclusions still hold"
-        warnings.warn(f"{dataset} {doubt}, and is fitted as it is now; {advice}", stacklevel=3)
     fitter, rows = Fitter(job), all_rows(table)
     try:
         with _random_state_kept(), warnings.catch_warnings(record=True) as caught:

@@ -1,4 +1,4 @@
-"""Finds each cell's place in the store, by rerunning a stored replicate where its key is not proof.
+"""Finds each cell's place in the store, by rerunning stored replicates where its key is not proof.
 
 storage/staleness.py says why, and compares the results.
 """
@@ -13,7 +13,6 @@ from ordbench.harness.study.job import CLASS_SHARES, Fit
 from ordbench.harness.study.plan import Cell, Plan
 
 Run = Callable[[list[Fit]], dict[Fit, Record]]
-Candidates = dict[int, tuple[int, FitRow] | None]  # stored cells, with the first fit of each
 
 
 def find_slots(
@@ -21,39 +20,44 @@ def find_slots(
 ) -> dict[Cell, Slot]:
     """Give each cell the stored rows that still hold, or a new and empty place."""
     own_metrics = all(each.built_in or each.name in plan.study.trust for each in plan.job.metrics)
-    stored: dict[Cell, Candidates] = {}
-    reruns: dict[tuple[Cell, int], Fit] = {}
+    stored: dict[Cell, dict[int, dict[Fit, FitRow]]] = {}  # for each candidate, the fits to rerun
     for cell in cells:
-        stored[cell] = {
-            each: store.first_fit(each) for each in store.cells_with(plan.keys.of(cell))
-        }
         own_fit = plan.job.built_in(cell.source, cell.method)
-        for number, first in stored[cell].items():
-            if first and not plan.trusted(cell) and not (own_fit and own_metrics):
-                seeds = range(first[0], first[0] + 1)
-                answers = dict(store.predictions(number, seeds)).get(first[0]) if own_fit else None
-                reruns[cell, number] = Fit(cell.source, cell.n, first[0], cell.method, answers)
-    today = run(list(dict.fromkeys(reruns.values())))
+        certain = plan.trusted(cell) or (own_fit and own_metrics)
+        stored[cell] = {
+            number: {} if certain else _reruns(cell, number, store, own_fit)
+            for number in store.cells_with(plan.keys.of(cell))
+        }
+    candidates = (each for numbers in stored.values() for each in numbers.values())
+    today = run(list(dict.fromkeys(fit for reruns in candidates for fit in reruns)))
 
     slots: dict[Cell, Slot] = {}
-    changed: dict[Cell, Fit] = {}
-    for cell, candidates in stored.items():
-        for number, first in candidates.items():
-            rerun, check = reruns.get((cell, number)), None
-            if rerun is not None and first is not None:
-                record = today[rerun]
-                if record.fit is not None and not same_fit(first[1], record.fit):
-                    changed.setdefault(cell, rerun)
-                    continue
-                check = None if record.scores is None else (rerun.seed, record.scores)
-            slots[cell] = Slot(number, find_scoring(store, number, plan.keys.metrics, check))
-            changed.pop(cell, None)
-            break
+    changed: list[Fit] = []
+    for cell, numbers in stored.items():
+        differing: list[Fit] = []
+        for number, reruns in numbers.items():
+            differing = [
+                f for f, row in reruns.items() if (now := today[f].fit) and not same_fit(row, now)
+            ]
+            if not differing:
+                scores = {fit.seed: row for fit in reruns if (row := today[fit].scores)}
+                slots[cell] = Slot(number, find_scoring(store, number, plan.keys.metrics, scores))
+                break
         else:
+            changed += differing[:1]
             number = store.new_cell(plan.keys.of(cell))
             slots[cell] = Slot(number, store.new_scoring(number, plan.keys.metrics))
-    _explain(changed.values(), today, plan, run, note)
+    _explain(changed, today, plan, run, note)
     return slots
+
+
+def _reruns(cell: Cell, number: int, store: Store, only_scores: bool) -> dict[Fit, FitRow]:
+    """Give the tasks that check a cell. Its predictions serve if only scores are in doubt."""
+    found = {}
+    for seed, row in store.end_fits(number).items():
+        kept = dict(store.predictions(number, range(seed, seed + 1))) if only_scores else {}
+        found[Fit(cell.source, cell.n, seed, cell.method, kept.get(seed))] = row
+    return found
 
 
 def _explain(

@@ -58,7 +58,7 @@ def _control_fits(plan: Plan) -> list[Fit]:
     """Choose a few fits that together use every plugin which is not built in."""
     job, chosen = plan.job, []
     unseen: set[Any] = {each for each in job.metrics if not each.built_in}
-    unseen |= {spec.label for spec in job.methods if not spec.reference.built_in}
+    unseen |= {spec.label for spec in job.methods if not spec.built_in}
     unseen |= {
         i for i, spec in enumerate(job.sources) if spec.reference and not spec.reference.built_in
     }

@@ -94,3 +94,15 @@ def test_where_nothing_is_suggested_a_method_must_be_named():
     assert len(results.fit("newton-logistic").predict(NEW)) == len(NEW)
     with pytest.raises(ordbench.UsageError, match="no real data"):
         ordbench.run(plugins="ovr", sizes=[50], seeds=1).fit()
+
+
+def test_refitting_needs_only_the_method_named_and_says_if_that_has_changed(cli, write):
+    source = "import ordbench\nclass M(ordbench.OneVsRest): pass\n"
+    write("mine.py", source)
+    OLD.to_csv("old.csv", index=False)
+    cli("run", *STUDY, "--plugins=mine:M,newton-logistic")
+    write("mine.py", source.replace("OneVsRest", "StackedBias"))
+    assert "mine:M has changed" in cli("predict", "--data=old.csv", "--method=mine:M").stderr
+    assert "not the stored scores" in cli("replay", "--method=mine:M").stderr
+    Path("mine.py").unlink()
+    assert "changed" not in cli("predict", "--data=old.csv", "--method=newton-logistic").stderr

@@ -1,15 +1,18 @@
 """A stored row is reused exactly when nothing behind it has changed."""
 
 import importlib.metadata
+import json
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from helpers import assert_same_numbers
 from oracles import ROOT
 from sklearn.linear_model import LogisticRegression
@@ -90,9 +93,10 @@ def test_a_script_with_no_main_guard_runs_and_resumes_by_its_code(write):
     script = """
         import multiprocessing, ordbench
         from scipy.special import expit
-        ALPHA = {alpha}
+        import typing
+        ALPHA, T = {alpha}, typing.TypeVar("T")
 
-        def strength():
+        def strength(unused: T = None):
             return expit(ALPHA)
 
         class Mine(ordbench.CumulativeLink):
@@ -252,13 +256,15 @@ def test_the_order_of_parameters_in_brackets_does_not_matter(ran):
         "mine.K = 2",
         "mine.SETTINGS['k'] = 2",
         "mine.M.extra = 2",
+        "mine.LOCKED.k = 2",
         "mine.offset.__defaults__ = (2,)",
         "mine.offset = lambda: 2",
     ],
 )
 def test_workers_fit_a_module_as_the_caller_has_it(ran, write, change):
     top = "from scipy.stats import norm; K, SETTINGS = 0, {'k': 0}\n    def offset(k=0): return k"
-    value = "K + SETTINGS['k'] + self.extra + offset()"
+    top += "\n    LOCKED = types.SimpleNamespace(k=0, lock=__import__('threading').Lock())"
+    value = "K + LOCKED.k + SETTINGS['k'] + self.extra + offset()"
     write("mine.py", CONSTANT.format(top=top, body="extra = 0", value=value))
     sys.path.insert(0, os.getcwd())
     mine = importlib.import_module("mine")
@@ -327,3 +333,83 @@ def test_the_key_covers_the_code_in_every_folder(tmp_path):
         (copy / edited).write_text((copy / edited).read_text() + "# edited\n")
         versions.append(subprocess.check_output([sys.executable, "-c", code]))
     assert versions[0] == versions[1] != versions[2]
+
+
+def test_a_value_that_changed_in_the_middle_of_a_run_is_caught(ran, write):
+    body = """def next(self):
+            k = int(open("k").read())
+            with open("k", "w") as file:
+                file.write(os.environ["NEXT"])
+            return k"""
+    write("mine.py", CONSTANT.format(top="", body=body, value="self.next()"))
+    for following, expected in [("2", 3), ("0", 3), ("0", 0)]:
+        write("k", "0")
+        with mock.patch.dict(os.environ, NEXT=following):
+            assert ran(plugins="mine:M") == expected
+    counts = ran.results.table("confusion")
+    assert counts[counts["count"] > 0].predicted.unique().tolist() == [0]
+
+
+def test_a_built_in_method_depends_on_the_metric_and_the_objects_in_its_search(ran, write):
+    metric = METRIC.replace(
+        'float(os.environ["FACTOR"]) * p.probabilities[:, 0].mean()', "p.probabilities.std()"
+    )
+    search = {"ovr": {"grid": {"alpha": [1, 1e6]}, "metric": "chance"}}
+    for factor, alpha in [(1, 1), (-1, 1e6)]:
+        assert ran(tune=search, load=write("metric.py", metric.format(factor=factor))) == 3
+        assert json.loads(ran.results.table("fits").tuned[0]) == {"alpha": alpha}
+
+    write(
+        "inner.py",
+        """
+        import os, ordbench
+        class Inner(ordbench.NewtonLogistic):
+            def fit(self, X, y):
+                self.alpha = float(os.environ["ALPHA"])
+                return super().fit(X, y)
+    """,
+    )
+    sys.path.insert(0, os.getcwd())
+    search = {"ovr": {"grid": {"estimator": [importlib.import_module("inner").Inner()]}}}
+    for alpha, expected in [("1", 3), ("1", 0), ("99", 3)]:
+        with mock.patch.dict(os.environ, ALPHA=alpha):
+            assert ran(tune=search) == expected
+
+
+def test_an_edit_that_the_caller_has_not_reloaded_changes_no_fit(ran, write):
+    top = "import functools, time; T = time.time()\n    @functools.cache\n    def f(): return {k}"
+    body = "@staticmethod\n        def g(): return {k}"
+    source = CONSTANT.format(top=top, body=body, value="f() + self.g()") + "    class N(M): pass\n"
+    write("mine.py", source.format(k=0))
+    sys.path.insert(0, os.getcwd())
+    mine = importlib.import_module("mine")
+    assert [ran(plugins=[mine.N]), ran(plugins=[mine.N])] == [3, 0]
+    assert "this process's" not in ran.notes
+    before = ran.results
+    write("mine.py", source.format(k=1).replace("N(M): pass", "N(M):\n        def fit(*_): 1 / 0"))
+    ran(plugins=[mine.N])
+    assert_same_numbers(ran.results, before)
+
+
+def test_scikit_learns_settings_reach_the_workers(ran):
+    class Reads(ordbench.OneVsRest):
+        def fit(self, X, y):
+            raise ordbench.Skip(str(sklearn.get_config()["working_memory"]))
+
+    with sklearn.config_context(working_memory=7):
+        ran(plugins=[Reads])
+    assert set(ran.results.table("fits").message) == {"7"}
+
+
+def test_two_folders_modules_of_one_name_are_never_mixed_up(ran, write):
+    files = []
+    for name, alpha in [("a", 1.0), ("b", 99.0)]:
+        write(f"{name}/helper.py", f"def strength():\n    return {alpha}")
+        files.append(write(f"{name}/{name}.py", PLUGIN.replace('"mine"', f'"{name}"')))
+    with pytest.raises(ordbench.UsageError, match='two modules are both called "helper"'):
+        ran(plugins="a,b", load=files)
+    for file, alpha in zip(files, [1, 99], strict=True):
+        ran(plugins=f"{file.stem},newton-logistic[alpha={alpha}],anes96", load=file)
+        rps = ran.results.table("fits").rps
+        assert rps[:3].tolist() == rps[3:].tolist()
+        assert ran.results.fit(file.stem).model_.alpha == alpha

@@ -54,6 +54,10 @@ class Caller:
             raise CallFailed(result.message)
         return result
 
+    def restart(self) -> None:
+        """Make the next call in a new worker."""
+        self._supervisor.close()
+
     def always_first(self, what: str, function: Callable[..., Any], *arguments: Any) -> None:
         """Call a function now, and again in any worker that replaces a crashed one."""
         self(what, function, *arguments)

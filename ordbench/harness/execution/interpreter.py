@@ -6,6 +6,8 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from ordbench.importing import ADDED_FOLDERS
+
 # One thread a worker shares the cores fairly, and makes every sum repeat bit for bit.
 # The libraries read these as they load. The last is for Apple's Accelerate.
 ONE_THREAD = {
@@ -18,7 +20,7 @@ ONE_THREAD = {
 
 
 def import_path() -> list[str]:
-    return [os.path.abspath(entry) for entry in sys.path]
+    return [os.path.abspath(entry) for entry in sys.path if entry not in ADDED_FOLDERS]
 
 
 def command(function: Callable[..., None], *arguments: Any) -> list[str]:

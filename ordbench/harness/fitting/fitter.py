@@ -1,6 +1,7 @@
 """Carries out a job's tasks in this process: draw the rows, fit, predict, score and pack."""
 
 import contextlib
+import os
 import warnings
 from functools import cached_property
 from pathlib import Path
@@ -42,12 +43,13 @@ class Fitter:
         self._generators: dict[int, Any] = {}
         self._drawn: tuple[tuple[Any, ...], Replicate, list[Any]] | None = None
         self._fitted: tuple[Fitted, Replicate, str] | None = None  # the last, for its warnings
-        self._prepared = False
+        self._prepared, self._directory = False, os.getcwd()
 
     def __call__(self, task: Fit | Shuffle) -> Record | bytes:
         if not self._prepared:
             with self._enter(IMPORTING):
                 self._prepare_process()
+        os.chdir(self._directory)  # which the last fit may have left
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             if isinstance(task, Shuffle):
@@ -109,6 +111,10 @@ class Fitter:
                 raise UsageError(f"{file.path} changed during the run; run the same command again")
         always_read_sources()
         overrides.apply(self.job.overrides)
+        if self.job.scikit_learn_settings:
+            import sklearn
+
+            sklearn.set_config(**self.job.scikit_learn_settings)
         self._prepared = True
 
     def _fit(self, learner: Learner, rows: Replicate) -> tuple[FitRow, Answers | None]:

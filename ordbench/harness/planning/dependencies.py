@@ -34,7 +34,7 @@ class Dependencies(NamedTuple):
     digest: str
     versions: dict[str, str]  # of the libraries, which another machine must share
     files: tuple[SourceFile, ...] = ()  # which another machine must be sent
-    modules: tuple[str, ...] = ()  # the user's own, and those of the plugin's package
+    modules: tuple[tuple[str, str], ...] = ()  # the user's or the plugin's own, with their paths
 
 
 def version_of(library: str) -> str:
@@ -70,18 +70,18 @@ def own_dependencies() -> Dependencies:
     return Dependencies(digest(versions, compiled, sorted(builds.items())), versions)
 
 
-def dependencies_of(reference: Reference, modules: Iterable[str] = ()) -> Dependencies:
-    """Follow the imports from a plugin's module, or from those that a pickled one refers to."""
+def dependencies_of(reference: Reference | None, modules: Iterable[str] = ()) -> Dependencies:
+    """Follow the imports from a plugin's module, or from those that an object refers to."""
     queue, package = list(modules), None
-    if reference.origin is not None:
+    if reference and reference.origin:
         source, target = source_of(reference.origin), reference.origin.target
         queue.append(source.__name__ if reference.origin.is_file else target.partition(":")[0])
         package = queue[-1].partition(".")[0]  # counts by content, even where it is installed
-    elif reference.pickled is None:
+    elif reference:
         import_method(reference.name)
         queue.append(reference.name.partition(":")[0])
 
-    seen, contents, files, libraries = set(), {}, [], set()
+    seen, contents, paths, files, libraries = set(), {}, {}, [], set()
     while queue:
         name = queue.pop()
         top, parent = name.partition(".")[0], name.rpartition(".")[0]
@@ -98,6 +98,7 @@ def dependencies_of(reference: Reference, modules: Iterable[str] = ()) -> Depend
             continue
         path, is_package = Path(spec.origin), spec.submodule_search_locations is not None
         contents[name] = content = path.read_bytes()
+        paths[name] = str(path)
         if not installed:
             private = name.startswith(PRIVATE_PREFIX)
             folder = Path(*name.split(".")[: None if is_package or private else -1])
@@ -106,7 +107,7 @@ def dependencies_of(reference: Reference, modules: Iterable[str] = ()) -> Depend
             queue += _imports(content, name if is_package else parent)
     builds = _builds(libraries)
     hashes = sorted(hashlib.sha256(content).hexdigest() for content in contents.values())
-    names = [name for name in contents if not name.startswith(PRIVATE_PREFIX)]
+    names = [each for each in paths.items() if not each[0].startswith(PRIVATE_PREFIX)]
     return Dependencies(
         digest(hashes, sorted(builds.items())), _versions(builds), tuple(files), tuple(names)
     )

@@ -15,6 +15,7 @@ from ordbench.harness.planning.sources import Source, load_files, named_apart, p
 from ordbench.harness.storage.codec import FitRow, prediction_bytes
 from ordbench.harness.study.job import Job, MethodSpec
 from ordbench.harness.study.objects import hashed
+from ordbench.harness.study.overrides import scikit_learn_settings
 from ordbench.harness.study.plan import (
     Cell,
     Cells,
@@ -48,7 +49,7 @@ def make_plan(study: Study, note: Callable[[str], None]) -> Plan:
         methods, cells = _lay_out(study, selection.methods, sources, note)
         behind = code.dependencies.values()
         job = Job(
-            [MethodSpec(m.label, m.reference, m.spec.params, m.tuning) for m in methods],
+            [_method_spec(method, selection) for method in methods],
             [source.spec for source in sources],
             [choice.reference for choice in selection.metrics],
             study.test_size,
@@ -56,14 +57,12 @@ def make_plan(study: Study, note: Callable[[str], None]) -> Plan:
             _seeds_with_predictions(sources, cells),
             list(dict.fromkeys(file for each in behind for file in each.files)),
             code.overrides,
+            scikit_learn_settings(),
         )
         keys = Keys(
             own.digest,
             [_source_key(source, study, code) for source in sources],
-            [
-                _method_key(m, spec, job, code, plugins)
-                for m, spec in zip(methods, job.methods, strict=True)
-            ],
+            [_method_key(method, selection, job, code, plugins) for method in methods],
             [code.key(choice) for choice in selection.metrics],
         )
     chosen = [*methods, *(each.choice for each in sources if each.choice), *selection.metrics]
@@ -75,7 +74,7 @@ def make_plan(study: Study, note: Callable[[str], None]) -> Plan:
         cells,
         keys,
         own.versions | {name: each.versions[name] for each in behind for name in each.versions},
-        _described(methods, sources, selection),
+        _described(methods, sources, selection, keys),
         [shape.n_features + shape.n_classes * (study.test_size > 0) for shape in shapes],
     )
     plan.check_limits(cells)
@@ -151,15 +150,33 @@ def _source_key(source: Source, study: Study, code: Code) -> str:
     return digest(code.key(source.choice), study.test_size)
 
 
-def _method_key(choice: Choice, spec: MethodSpec, job: Job, code: Code, plugins: Plugins) -> str:
-    built = tuning = None
+def _tuned_on(choice: Choice, selection: Selection) -> Choice | None:
+    own = choice.entry.traits["tuned"] and choice.entry.traits["tune_on"]
+    name = choice.tuning.metric if choice.tuning else own
+    return next((metric for metric in selection.metrics if metric.label == name), None)
+
+
+def _method_spec(choice: Choice, selection: Selection) -> MethodSpec:
+    metric, tuning = _tuned_on(choice, selection), choice.tuning
+    built_in = choice.reference.built_in and (metric is None or metric.reference.built_in)
+    built_in = built_in and not (tuning and hashed(tuning.grid).modules)
+    return MethodSpec(choice.label, choice.reference, choice.spec.params, tuning, built_in)
+
+
+def _method_key(
+    choice: Choice, selection: Selection, job: Job, code: Code, plugins: Plugins
+) -> str:
+    """Hash all that is known of a method before it is fitted, apart from ordbench's own code."""
+    built, metric = None, _tuned_on(choice, selection)
     with contextlib.suppress(CallFailed):  # its fits will show that
-        built = plugins.call(spec.label, probe_method, spec, job.metrics)
-    if spec.tuning:
-        grid = [(name, hashed(values).digest) for name, values in sorted(spec.tuning.grid.items())]
-        tuning = grid, spec.tuning.metric, spec.tuning.folds
+        built = plugins.call(
+            choice.label, probe_method, _method_spec(choice, selection), job.metrics
+        )
+    search: list[Any] = [metric and code.key(metric)]
+    if choice.tuning:
+        search += [hashed(sorted(choice.tuning.grid.items())).digest, choice.tuning.folds]
     level = job.level if choice.entry.traits["takes_level"] else None
-    return digest(code.key(choice), built, tuning, level)
+    return digest(code.key(choice), built, search, level, job.scikit_learn_settings)
 
 
 def _repeatable_settings(
@@ -181,7 +198,7 @@ def _repeatable_settings(
 
 
 def _described(
-    methods: list[Choice], sources: list[Source], selection: Selection
+    methods: list[Choice], sources: list[Source], selection: Selection, keys: Keys
 ) -> dict[str, Any]:
     """Give the fields of ordbench.stored's descriptions."""
 
@@ -204,8 +221,9 @@ def _described(
             for each in selection.metrics
         ],
         "methods": [
-            named(each, "linear") | {"estimates": bool(each.entry.traits["estimates"])}
-            for each in methods
+            named(each, "linear")
+            | {"estimates": bool(each.entry.traits["estimates"]), "digest": key}
+            for each, key in zip(methods, keys.methods, strict=True)
         ],
         "datasets": [dataset(source) for source in sources],
         "problems": selection.problems,

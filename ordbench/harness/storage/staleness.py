@@ -1,8 +1,9 @@
 """Decides which stored rows a cell may reuse.
 
 A key holds the source files and versions behind a fit, but not what a plugin reads from a file, a
-variable or an object. So unless everything behind a cell is built in, one stored replicate is run
-again, and the rows are reused only if it comes out the same.
+variable or an object. So unless everything behind a cell is built in, its oldest and newest
+replicates are run again, and the rows are reused only if both come out the same. The second
+catches a change in the middle of a run.
 """
 
 import numpy as np
@@ -34,23 +35,23 @@ def same_scores(first: ScoreRow | None, second: ScoreRow | None) -> bool:
     return _close(first.scores, second.scores) and _close(first.bayes, second.bayes)
 
 
-def find_scoring(
-    store: Store, cell: int, metrics: list[str], check: tuple[int, ScoreRow] | None
-) -> int:
+def find_scoring(store: Store, cell: int, metrics: list[str], today: dict[int, ScoreRow]) -> int:
     """Give the scoring in which a cell's scores on these metrics go, with any that still hold.
 
-    `check` is a seed and its scores today, if the metrics are not all built in.
+    `today` has some seeds' scores as they now come out, if they need checking.
     """
     scorings = store.scorings_of(cell).items()
     for scoring, stored in sorted(scorings, key=lambda each: each[1] != metrics):
         if not set(metrics) <= set(stored):
             continue
         places = [stored.index(key) for key in metrics]
-        if check is not None:
-            seed, today = check
-            then = [ScoreRow(*row[1:]) for row in store.scores(scoring, range(seed, seed + 1))]
-            if not then or not same_scores(_only(then[0], places, len(stored)), today):
-                continue
+        then = {
+            seed: _only(ScoreRow(*row), places, len(stored))
+            for wanted in today
+            for seed, *row in store.scores(scoring, range(wanted, wanted + 1))
+        }
+        if today and not (then and all(same_scores(then[seed], today[seed]) for seed in then)):
+            continue
         if stored == metrics:
             return scoring
         slot = Slot(cell, store.new_scoring(cell, metrics))

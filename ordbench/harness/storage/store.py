@@ -95,15 +95,15 @@ class Reader:
         rows = self._all("SELECT id, metrics FROM scorings WHERE cell = ? ORDER BY id DESC", cell)
         return {scoring: json.loads(metrics) for scoring, metrics in rows}
 
-    def first_fit(self, cell: int) -> tuple[int, FitRow] | None:
-        """Give the seed and row of a cell's oldest completed fit, or else its oldest skip."""
+    def end_fits(self, cell: int) -> dict[int, FitRow]:
+        """Give a cell's oldest and newest completed fits by seed, or else such skipped ones."""
         for statuses in (status.COMPLETED, (status.SKIPPED,)):
             marks = ", ".join("?" * len(statuses))
-            oldest = f"SELECT min(id) FROM fits WHERE cell = ? AND status IN ({marks})"
-            find = f"SELECT seed, {FIT_COLUMNS} FROM fits WHERE id = ({oldest})"
-            for seed, *row in self._all(find, cell, *statuses):
-                return seed, FitRow(*row)
-        return None
+            ends = f"SELECT min(id), max(id) FROM fits WHERE cell = ? AND status IN ({marks})"
+            find = f"SELECT seed, {FIT_COLUMNS} FROM fits WHERE id IN (?, ?) ORDER BY id"
+            if rows := self._all(find, *self._all(ends, cell, *statuses)[0]):
+                return {seed: FitRow(*row) for seed, *row in rows}
+        return {}
 
     def fits(self, cell: int, seeds: range, columns: str = FIT_COLUMNS) -> Iterator[Any]:
         """Yield the seed and some columns of each replicate's newest fit, in order of seed."""

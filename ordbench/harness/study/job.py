@@ -25,6 +25,7 @@ class MethodSpec:
     reference: Reference
     params: dict[str, Any] = field(default_factory=dict)
     tuning: Tuning | None = None
+    built_in: bool = False  # as are its grid's values, and the metric that it is tuned on
 
 
 @dataclass(frozen=True)
@@ -49,12 +50,13 @@ class Job:
     keep_predictions: range = range(0)  # the seeds whose predictions on real data are stored
     files: list[SourceFile] = field(default_factory=list)
     overrides: Overrides = field(default_factory=dict)
+    scikit_learn_settings: dict[str, Any] = field(default_factory=dict)
 
     def built_in(self, source: int, method: int) -> bool:
         """Tell whether a cell's fits come from ordbench's own code alone."""
         generator = self.sources[source].reference
         own_rows = generator is None or generator.built_in
-        return own_rows and (method == CLASS_SHARES or self.methods[method].reference.built_in)
+        return own_rows and (method == CLASS_SHARES or self.methods[method].built_in)
 
 
 class Fit(NamedTuple):

@@ -6,12 +6,19 @@ import io
 import pkgutil
 import sys
 import types
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import cloudpickle
 import numpy as np
 
-CLASS_BOOKKEEPING = {"__dict__", "__weakref__", "_abc_impl", "__firstlineno__", "__slotnames__"}
+CLASS_BOOKKEEPING = {
+    "__dict__",
+    "__weakref__",
+    "_abc_impl",
+    "__firstlineno__",
+    "__slotnames__",
+    "__doc__",
+}
 
 
 class Hashed(NamedTuple):
@@ -68,7 +75,7 @@ class _Hasher(_Pickler):
     def persistent_id(self, value: Any) -> Any:
         if isinstance(value, set | frozenset):  # their order varies from process to process
             return sorted(value, key=repr)
-        if isinstance(value, np.ufunc):
+        if isinstance(value, np.ufunc | TypeVar | ParamSpec):
             return value.__name__
         if isinstance(value, types.ModuleType):
             self.modules.add(value.__name__)

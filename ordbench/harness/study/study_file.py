@@ -70,9 +70,10 @@ def written_settings(study: Study) -> dict[str, Any]:
     def relative(path: Path) -> str:
         if study.out is None:
             return str(path)
-        if path.resolve().drive != study.out.resolve().drive:  # no relative path joins two drives
-            return path.resolve().as_posix()
-        return Path(os.path.relpath(path.resolve(), study.out.resolve())).as_posix()
+        real = path.parent.resolve() / path.name  # a link's own name names its data set
+        if real.drive != study.out.resolve().drive:  # no relative path joins two drives
+            return real.as_posix()
+        return Path(os.path.relpath(real, study.out.resolve())).as_posix()
 
     return _plain(settings | study.splitting, relative)
 
