@@ -26,6 +26,7 @@ enter_copy() {
   work=${ORDBENCH_CI_DIR:-$root/build/ci}/$1
   mkdir -p "$work/checkout"
   local state
+  git -C "$root" status >/dev/null # refreshes the index, without which the next line may fail
   state=$(git -C "$root" stash create) # uncommitted changes too; nothing is stashed
   GIT_INDEX_FILE=$work/index git -C "$root" --work-tree="$work/checkout" \
     read-tree -u --reset "${state:-HEAD}"
