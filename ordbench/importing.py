@@ -80,10 +80,24 @@ def import_file(path: Path) -> types.ModuleType:
         if file and not is_installed(file) and new.partition(".")[0] != "ordbench":
             _imported[new] = Path(file), Path(file).read_bytes()
     if name.startswith(PRIVATE_PREFIX):
-        import cloudpickle
-
-        cloudpickle.register_pickle_by_value(module)  # joblib's workers cannot import that name
+        _send_by_value(module)
     return module
+
+
+def _send_by_value(module: types.ModuleType) -> None:
+    """Have joblib and multiprocessing send a module's code to processes that cannot import it."""
+    from multiprocessing.reduction import ForkingPickler
+
+    import cloudpickle
+
+    def reduce(pickler: object, value: object) -> Any:
+        is_code = isinstance(value, type | types.FunctionType)
+        if is_code and str(value.__module__).startswith(PRIVATE_PREFIX):
+            return cloudpickle.loads, (cloudpickle.dumps(value),)
+        return NotImplemented
+
+    cloudpickle.register_pickle_by_value(module)
+    ForkingPickler.reducer_override = reduce  # type: ignore[method-assign]
 
 
 def _search_first(folder: Path) -> None:

@@ -5,7 +5,7 @@ import pytest
 import sklearn
 from oracles import draw
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.metrics import cohen_kappa_score, log_loss, mean_absolute_error
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -26,9 +26,11 @@ def test_scorers_work_in_scikit_learn_with_text_labels():
             found, cross_val_score(ordbench.CumulativeLink(), X, y, scoring=theirs)
         )
     search = GridSearchCV(
-        LogisticRegression(), {"C": [1e-6, 1]}, scoring=ordbench.get_scorer("rps")
+        SGDClassifier("log_loss", random_state=0),
+        {"alpha": [1e3, 0.01]},
+        scoring=ordbench.get_scorer("rps"),
     )
-    assert search.fit(X, 10 * y).best_params_ == {"C": 1}
+    assert search.fit(X, 10 * y).best_params_ == {"alpha": 0.01}
     with pytest.raises(ValueError, match="text labels"):
         ordbench.get_scorer("mae")(LogisticRegression().fit(X, words[y]), X, words[y])
 

@@ -23,6 +23,8 @@ def of(means, **more):
 @pytest.mark.parametrize("datasets", [7, 14, 46, 60])
 @pytest.mark.parametrize("tied", [False, True])
 def test_the_tests_match_scipy(datasets, tied):
+    if tied and datasets < 14:
+        pytest.importorskip("scipy", "1.15")  # older ones only approximate with ties
     means = np.random.default_rng(datasets).normal([0, 0.3, 0.8, 1], 1, (datasets, 4))
     means = means.round() if tied else means
     found = of(means, metrics={"qwk": True})

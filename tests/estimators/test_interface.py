@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 import statsmodels.api as sm
 from oracles import NOISE, as_fit, assert_fit, draw
 from scipy.special import expit, softmax
@@ -30,6 +31,8 @@ def needs_alphabetical_order(estimator):
     expected = {"check_estimators_empty_data_messages": "X with no columns fits the cutpoints"}
     if not isinstance(estimator, NewtonLogistic):
         expected["check_classifiers_classes"] = "three text labels need order="
+    elif sklearn.__version__.startswith("1.6."):
+        expected["check_sample_weight_equivalence_on_dense_data"] = "it labels two copies apart"
     return expected
 
 

@@ -82,7 +82,7 @@ def test_a_loaded_plugin_can_use_processes_of_its_own(write, file):
         class Pooled(ordbench.OneVsRest):
             def fit(self, X, y):
                 assert joblib.Parallel(2)(map(joblib.delayed(square), [2, 3])) == [4, 9]
-                with multiprocessing.Pool(2) as pool:
+                with multiprocessing.get_context("spawn").Pool(1) as pool:
                     assert pool.map(square, [2, 3]) == [4, 9]
                 return super().fit(X, y)
 

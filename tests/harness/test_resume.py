@@ -85,8 +85,8 @@ def test_a_library_upgrade_supersedes_rows(ran, write):
 
 
 def test_objects_count_by_their_parameters(ran):
-    for strength, expected in [(1.0, 3), (1.0, 0), (0.1, 3)]:
-        assert ran(plugins={"mine": LogisticRegression(C=strength)}) == expected
+    for tol, expected in [(1e-4, 3), (1e-4, 0), (1e-2, 3)]:
+        assert ran(plugins={"mine": LogisticRegression(tol=tol)}) == expected
 
 
 def test_a_script_with_no_main_guard_runs_and_resumes_by_its_code(write):

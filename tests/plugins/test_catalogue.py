@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 from oracles import NOISE, draw
-from sklearn.linear_model import LinearRegression
 
 import ordbench
 from ordbench.plugins import baselines, datasets, families, latent, methods, violations
@@ -146,7 +145,7 @@ def test_rare_classes_have_the_share_asked_for():
 def test_baselines_match_independent_fits():
     X, y = draw(0, n=2000)
     X = X * [1, 1e4, 1e-3] + 50
-    rounded = np.clip(LinearRegression(tol=1e-14).fit(X, y).predict(X).round(), 0, 3)
+    rounded = np.clip(sm.OLS(y, sm.add_constant(X)).fit().predict().round(), 0, 3)
     assert (baselines.RoundedRegression().fit(X, y).predict(X) == rounded).all()
     exact = sm.MNLogit(y, sm.add_constant((X - X.mean(0)) / X.std(0))).fit(disp=0).predict()
     np.testing.assert_allclose(baselines.Multinomial().fit(X, y).predict_proba(X), exact, atol=1e-3)
