@@ -12,7 +12,7 @@ from ordbench.harness.storage import database
 from ordbench.harness.storage.files import OwnFiles
 from ordbench.harness.storage.reading import load_study
 from ordbench.harness.study.job import Job
-from ordbench.report import canvas, sections, terminal
+from ordbench.report import sections, terminal
 from ordbench.report.content import Figure
 from ordbench.status import FAILED
 from ordbench.stored import StoredStudy
@@ -30,6 +30,15 @@ class Results:
     ----------
     folder : Path or None
         Where it is stored.
+
+    Examples
+    --------
+    >>> import ordbench
+    >>> results = ordbench.run(plugins="class-prior,newton-logistic,anes96", no_html=True)
+    >>> results.table("suggestion").method[0]
+    'newton-logistic'
+    >>> results.decided_on("mae").table("leaderboard").columns.tolist()
+    ['dataset', 'class-prior', 'newton-logistic']
     """
 
     def __init__(
@@ -108,14 +117,12 @@ class Results:
         plots = sections.plots(self.study)
         if name not in plots:
             raise unknown("figure", name, plots)
-        with canvas.styled():
-            return plots[name].draw()
+        return plots[name].draw()
 
     def figures(self) -> dict[str, Figure]:
         """Draw every figure by name; of the scores, the deciding metric, accuracy and RPS."""
         plots = sections.plots(self.study)
-        with canvas.styled():
-            return {name: plot.draw() for name, plot in plots.items() if not plot.by_name_only}
+        return {name: plot.draw() for name, plot in plots.items() if not plot.by_name_only}
 
     def to_html(self) -> str:
         """Give the report as one self-contained page."""

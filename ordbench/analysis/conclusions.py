@@ -75,17 +75,24 @@ def suggest(found: Standing) -> Suggestion:
     chosen = next((i for i in found.order if sound[i]), None)
     if chosen is None:
         return Suggestion(None, _why_none(found, gains, bool(ahead.any())))
-    methods, best = found.scenario.methods, found.order[0]
-    if found.verdicts[chosen] == BEHIND and not ahead[best]:
-        # The leader's own gain is the noisier, but it is ahead of a method that has one.
-        chain = f"It is clearly ahead of {methods[chosen]}, which beats the class shares."
-        return Suggestion(methods[best], f"{lead_in_words(found)} {chain}")
-    if not ahead[best] and gains.df[chosen] < FEW_REPLICATES - 1:
+    if ahead[found.order[0]]:
+        return Suggestion(found.scenario.methods[chosen], _why(found, gains, chosen))
+    return _with_noisy_leader(found, gains, chosen)
+
+
+def _with_noisy_leader(found: Standing, gains: Interval, other: int) -> Suggestion:
+    """Decide where the leader is not shown to beat the class shares, and a poorer method is."""
+    best = found.order[0]
+    leading, poorer = (found.scenario.methods[i] for i in (best, other))
+    # The poorer method has shown that there is a signal, with every method allowed for.
+    if found.verdicts[other] == BEHIND or found.gains(jointly=False).low[best] > ROUNDING:
+        chain = f"Its mean is better than that of {poorer}, which clearly beats the class shares."
+        more = _warnings(found.scenario.cells[best])
+        return Suggestion(leading, f"{lead_in_words(found)} {chain} {more}".strip())
+    if gains.df[other] < FEW_REPLICATES - 1:
         # Which of the others passes is then mostly luck in the estimate of its spread.
-        return Suggestion(
-            None, _too_few(found, gains, f"{methods[best]}, which has the best mean,")
-        )
-    return Suggestion(methods[chosen], _why(found, gains, chosen))
+        return Suggestion(None, _too_few(found, gains, f"{leading}, which has the best mean,"))
+    return Suggestion(poorer, _why(found, gains, other))
 
 
 def _has_signal(found: Standing) -> Array:

@@ -97,15 +97,18 @@ class Standing:
         """By how much each method is behind the best."""
         return self.lead(self.order[0] if self.order else 0)
 
-    def gains(self, tests: int = 1) -> Interval:
-        """By how much each is better than the class shares. The intervals hold over all methods.
+    def gains(self, tests: int = 1, jointly: bool = True) -> Interval:
+        """By how much each is better than the class shares.
+
+        The intervals hold over `tests` metrics and, if `jointly`, over all the methods.
 
         A fit with no score gains nothing, so the gain is that of the scored fits times their
         share. Multiplying the two intervals keeps one failure from hiding a clear gain, as it
         would by swelling the spread.
         """
         own = self._advantage(self._own, self._shares)
-        found = interval(own, self.level, tests * max((own.se > ROUNDING).sum(), 1))
+        methods = max((own.se > ROUNDING).sum(), 1) if jointly else 1
+        found = interval(own, self.level, tests * methods)
         fits = np.maximum(self.means.used, 1)
         share = self.scored / fits
         limits = np.where(self.replaced > 0, wilson(share, fits, self.level), 1)

@@ -47,7 +47,7 @@ def page(study: StoredStudy) -> Iterator[Block]:
     facts["versions"] = ", ".join(f"{name} {version}" for name, version in versions.items())
     columns = [Column("", list(facts)), Column("", list(facts.values()))]
     yield Fold("Provenance", [Table("", Grid(columns))])
-    yield Note("`ordbench report --table NAME --format csv` gives any table at full precision.")
+    yield Note("For any table at full precision, run: ordbench report --table NAME --format csv")
 
 
 def _without_none(value: Any) -> Any:

@@ -170,6 +170,8 @@ def test_the_interval_of_a_gain_allows_for_not_knowing_how_often_a_method_fails(
 
 
 def test_with_few_replicates_a_poorer_method_is_not_suggested_for_a_lucky_spread():
-    found = of([[0.5, 0.6, 0.7], [0.699, 0.7, 0.701]])
+    found = of([[0.4, 0.6, 0.8], [0.699, 0.7, 0.701]])
     assert suggested(found, "table") is None
     assert "too few replicates (3) to tell whether m0" in reason(found)
+    steadier = [[0.57, 0.6, 0.63], [0.649, 0.65, 0.651], *[[0.7, 0.8, 0.9]] * 13]
+    assert suggested(of(steadier), "table") == "m0"

@@ -48,7 +48,7 @@ def plots(study: StoredStudy) -> dict[str, Plot]:
     if alone:
         note = f"Bars are {level} intervals."
         if len(study.methods) > 1:
-            note += " The paired ones, on the right, decide: one inside the grey band is level."
+            note += " The paired ones, on the right, decide: level is wholly in the grey band."
     found = {
         f"score-{metric}": Plot(
             metric_title(study, metric),

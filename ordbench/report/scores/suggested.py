@@ -104,7 +104,7 @@ def _calibration_table(study: StoredStudy, cell: CellFits) -> Table:
     ]
     note = (
         "The predicted → observed percentage of held-out rows above each class, in groups from "
-        "the least likely to the most. `ordbench report --table calibration` gives intervals."
+        "the least likely to the most. The calibration table has intervals."
     )
     return Table("", Grid(columns), note)
 
