@@ -33,6 +33,8 @@ class Layout(NamedTuple):
 
     @property
     def slope_columns(self) -> list[int]:
+        if not self.nonparallel:
+            return [*range(self.p), *self.scale]
         return self.nonparallel * self.m + self.parallel + self.scale
 
     def split(self, slopes: Array) -> tuple[Array, Array]:

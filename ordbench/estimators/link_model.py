@@ -68,7 +68,8 @@ class LinkModel(OrdinalClassifier):
                 self.n_crossed_ = routes.count_crossed(data, self.coef_, self.cutpoints_)
         else:
             self.coef_, self.coef_se_ = solution.coef, solution.coef_se
-        self._solution, self._settings = solution, settings._replace(groups=None)
+        self._solution = solution
+        self._settings = settings if settings.groups is None else settings._replace(groups=None)
         self._had_offset = offset is not None
         self._weight = len(data.X) if data.weights is None else float(data.weights.sum())
         self._conclude([solution], layout.slope_columns)

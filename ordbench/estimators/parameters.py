@@ -56,12 +56,17 @@ RULES: dict[str, Check] = {
     "penalize_cutpoints": switch,
 }
 
+# The last immutable value that passed each rule. Checking them all is a tenth of a small fit.
+_ACCEPTED: dict[str, Any] = {}
+
 
 def check_parameters(parameters: Mapping[str, Any]) -> None:
     """Raise an error for the first known parameter that has a bad value."""
     for name, value in parameters.items():
-        if name in RULES:
+        if _ACCEPTED.get(name, RULES) is not value and name in RULES:
             require(name, value, RULES[name])
+            if value is None or type(value) in (bool, int, float, str):
+                _ACCEPTED[name] = value
 
 
 def check_combination(model: Any) -> None:

@@ -21,7 +21,9 @@ from ordbench.estimators.fitting.solution import Settings, Solution
 from ordbench.links import LINKS
 from ordbench.status import NOT_CONVERGED, OK
 
-START_RIDGE = 0.25  # on scaled columns: a normal prior about as wide as Jeffreys's, for the start
+# The start is a ridge fit on scaled columns: first with a prior about as wide as Jeffreys's, and,
+# where that start is too extreme to converge from, with narrower ones.
+START_RIDGES = (0.25, 10, 1e30)
 MEMORY = 8  # past iterations that Anderson's method combines
 LONGEST_STEP = 2.0  # in any row's distance from a cutpoint, beyond its present distance
 TINY = 1e-300  # keeps a probability that underflowed from being divided by
@@ -36,22 +38,32 @@ class _Terms(NamedTuple):
     score: Callable[[Floats, Floats, Floats], Floats]
 
 
+def _distribution(z: Floats, link: str) -> tuple[Floats, Floats, Floats, Floats]:
+    """Give both tails, the density and its slope."""
+    if link != "logit":
+        noise = LINKS[link]
+        return noise.cdf(z), noise.sf(z), noise.pdf(z), noise.pdf_slope(z)
+    odds = np.exp(np.minimum(z, 700))  # one exponential serves all four
+    above = 1 / (1 + odds)
+    below = odds * above
+    return below, above, below * above, below * above * (above - below)
+
+
 def _cumulative(z: Floats, counts: Floats, weights: Floats, link: str) -> _Terms:
-    noise = LINKS[link]
-    below, above, density = noise.cdf(z), noise.sf(z), noise.pdf(z)
+    below, above, density, slope = _distribution(z, link)
     between = np.where(z[:-1] > 0, above[:-1] - above[1:], below[1:] - below[:-1])
     probability = np.maximum(np.vstack([below[:1], between, above[-1:]]), TINY)
     up, down = density / probability[:-1], density / probability[1:]
     totals = weights * density * (up + down)
-    beside = weights * down[:-1] * density[1:]
-    coupling = beside.sum(axis=1)
+    off_diagonal = weights * down[:-1] * density[1:]
+    coupling = off_diagonal.sum(axis=1)
     cutpoints = np.diag(totals.sum(axis=1)) - np.diag(coupling, 1) - np.diag(coupling, -1)
-    totals[:-1] -= beside
-    totals[1:] -= beside
+    totals[:-1] -= off_diagonal
+    totals[1:] -= off_diagonal
 
     def score(variance: Floats, covariance: Floats, inverse: Floats) -> Floats:
         moved = variance - 2 * covariance + inverse.diagonal()[:, None]
-        moved *= 0.5 * weights * noise.pdf_slope(z)
+        moved *= 0.5 * weights * slope
         adjusted = counts.copy()
         adjusted[:-1] += moved
         adjusted[1:] -= moved
@@ -95,7 +107,9 @@ class _Equations:
     def __init__(self, rows: kernel.Rows, kept: Array, settings: Settings) -> None:
         used = slice(None) if rows.weights is None else rows.weights > 0
         centre, scale = (unit[kept, None] for unit in rows.units)
-        self.Z = (rows.X[used].T[kept] - centre) / scale
+        self.Z = np.ascontiguousarray(rows.X[used].T[kept], np.float64)
+        self.Z -= centre
+        self.Z /= scale
         self.offset = 0.0 if rows.offset is None else rows.offset[used]
         self.weights = np.ones(rows.n) if rows.weights is None else rows.weights[used]
         self.counts = self.weights * (rows.ranks[used] == np.arange(rows.n_classes)[:, None])
@@ -157,28 +171,36 @@ def _find_root(
             whitened = d_score @ inverse
             mix = np.linalg.lstsq(whitened @ d_score.T, whitened @ score, rcond=1e-12)[0]
             move = step - mix @ (d_point + d_step)
-            if not move @ score > 0:  # the past misleads, as it can far from the root
-                move = step / 2
+            if not move @ score > 0:  # the score grows along the path, so the root is ahead
+                move = -move
                 del points[:-1], steps[:-1], scores[:-1]
         theta = theta + equations.shortened(theta, move)
     return theta, None, sizes
+
+
+def _start(rows: kernel.Rows, kept: Array, settings: Settings, ridge: float) -> Floats:
+    centre, scale = rows.units
+    spread = scale * 1e8  # which holds the collinear columns' slopes at 0
+    spread[kept] = scale[kept]
+    link = "logit" if settings.link == "cauchit" else settings.link
+    penalty = kernel.Penalty(ridge, spread)
+    model = kernel.Model(rows, range(rows.n_classes), settings.family, link, penalty)
+    model.fit(1e-4, 30, None, True, False)
+    coef, cutpoints = model.estimates()
+    return np.concatenate([(coef * scale)[kept], cutpoints - centre @ coef])
 
 
 def solve(rows: kernel.Rows, model: kernel.Model, settings: Settings) -> Solution:
     """Fit the model whose collinear columns `model` has found."""
     (centre, scale), dropped, m = rows.units, model.dropped, rows.n_classes - 1
     kept = np.delete(np.arange(rows.p), dropped)
-    spread = scale.copy()
-    spread[dropped] *= 1e8  # which holds those slopes at 0
-    link = "logit" if settings.link == "cauchit" else settings.link
-    ridge = kernel.Penalty(START_RIDGE, spread)
-    rough = kernel.Model(rows, range(m + 1), settings.family, link, ridge)
-    rough.fit(1e-4, 30, None, True, False)
-    coef, cutpoints = rough.estimates()
-    theta = np.concatenate([(coef * scale)[kept], cutpoints - centre @ coef])
-    with np.errstate(over="ignore", invalid="ignore"):
-        equations = _Equations(rows, kept, settings)
-        theta, inverse, sizes = _find_root(equations, theta, settings.tol, settings.max_iter)
+    equations = _Equations(rows, kept, settings)
+    for ridge in START_RIDGES:
+        with np.errstate(over="ignore", invalid="ignore"):
+            start = _start(rows, kept, settings, ridge)
+            theta, inverse, sizes = _find_root(equations, start, settings.tol, settings.max_iter)
+        if inverse is not None:
+            break
 
     to_caller = np.zeros((rows.p + m, len(theta)))
     to_caller[kept, np.arange(len(kept))] = 1 / scale[kept]

@@ -10,14 +10,16 @@ from ordbench.estimators.fitting.penalties import penalty
 from ordbench.estimators.fitting.solution import Settings, Solution
 
 # Under an L1 penalty most slopes of a wide table stay 0, so only a working set of columns is
-# fitted. It starts this large, and at least doubles whenever an outside column should enter.
-WORKING_SET = 128
+# fitted. It is chosen again, with some slack, whenever an outside column should enter.
+WORKING_SET = 128  # at least
+SLACK = 1.25
 ENTRY_MARGIN = 1 + 1e-9  # a gradient must pass its threshold by more than rounding
 LARGEST_RATIO = 3.0  # between one alpha and the next, for a warm start to be close
 PATH_LENGTH = 20
 PATH_RANGE = 1e-3  # of the last alpha to the first, under an L1 penalty
+WIDE_PATH_RANGE = 1e-2  # with more columns than rows, smaller alphas only interpolate
 RIDGE_RANGE = (10.0, 0.03)  # on standardised columns: the first for each row, and the last
-ENDLESS = 1e30  # an alpha that leaves no slope
+ALL_ZERO = 1e30  # an alpha that leaves no slope
 
 
 def standard_deviations(rows: kernel.Rows) -> Floats:
@@ -33,6 +35,10 @@ def standard_deviations(rows: kernel.Rows) -> Floats:
     return np.where(spread > 1e-12, spread, 1) * scale
 
 
+def _largest(values: Floats, count: int) -> Array:
+    return np.sort(np.argsort(-values, kind="stable")[:count])
+
+
 class Path:
     """One model's fits at falling values of alpha."""
 
@@ -44,19 +50,20 @@ class Path:
         self.alpha = self.largest = np.inf
         self._use(np.arange(0 if settings.l1_ratio else rows.p))
         if settings.l1_ratio:
-            self._fit(ENDLESS)
+            self._fit(ALL_ZERO)
             pull = self._pull()
             self.alpha = self.largest = pull.max(initial=0) * ENTRY_MARGIN
-            self._use(np.sort(np.argsort(-pull, kind="stable")[:WORKING_SET]))
+            self._use(_largest(pull, WORKING_SET))
 
-    def alphas(self, length: int = PATH_LENGTH) -> Floats:
+    def alphas(self) -> Floats:
         """Give a geometric sequence that starts where the slopes are, or are nearly, all 0."""
-        if self.settings.l1_ratio:
-            return (self.largest or 1.0) * np.geomspace(1, PATH_RANGE, length)
         rows = self.rows
-        unit = np.median((standard_deviations(rows) / self.spread) ** 2) if rows.p else 1
         total = rows.n if rows.weights is None else rows.weights.sum()
-        return unit * np.geomspace(RIDGE_RANGE[0] * max(total, 1), RIDGE_RANGE[1], length)
+        if self.settings.l1_ratio:
+            last = WIDE_PATH_RANGE if rows.p > total else PATH_RANGE
+            return (self.largest or 1.0) * np.geomspace(1, last, PATH_LENGTH)
+        unit = np.median((standard_deviations(rows) / self.spread) ** 2) if rows.p else 1
+        return unit * np.geomspace(RIDGE_RANGE[0] * max(total, 1), RIDGE_RANGE[1], PATH_LENGTH)
 
     def fit(self, alpha: float) -> bool:
         """Move `coef` and `cutpoints` to the optimum at alpha. Return whether it was reached."""
@@ -66,11 +73,13 @@ class Path:
         converged = self._fit(alpha)
         while len(self.columns) < self.rows.p:
             pull = self._pull()
-            pull[self.columns] = np.inf
-            wanted = np.count_nonzero(pull > alpha * ENTRY_MARGIN)
-            if wanted == len(self.columns):
+            entering = np.count_nonzero(np.delete(pull, self.columns) > alpha * ENTRY_MARGIN)
+            if not entering:
                 break
-            self._use(np.sort(np.argsort(-pull, kind="stable")[: 2 * len(self.columns)]))
+            active = np.unique(self.slope_columns[self.coef != 0])
+            pull[active] = np.inf
+            size = len(active) + min(entering, max(len(active), WORKING_SET))
+            self._use(_largest(pull, max(int(SLACK * size), WORKING_SET)))
             converged = self._fit(alpha)
         return converged
 

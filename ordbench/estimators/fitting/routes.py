@@ -27,7 +27,7 @@ def kernel_rows(data: Data, scale_origin: Floats | None = None) -> kernel.Rows:
     """Give the rows with the non-parallel columns first, and the scale's last."""
     X, layout = data.X, data.layout
     q, r = len(layout.nonparallel), len(layout.scale)
-    if r or layout.nonparallel != list(range(q)):
+    if r or (q and layout.nonparallel != list(range(q))):
         X = X[:, layout.kernel_columns].astype(np.float64, copy=False)
         if scale_origin is not None:
             X[:, -r:] -= scale_origin
