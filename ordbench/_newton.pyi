@@ -53,6 +53,8 @@ class Model:
         family: str,
         link: str,
         penalty: Penalty | None = None,
+        hessian_free: bool = False,
+        gradient_tol: float = 0,
     ) -> None: ...
     def fit(
         self,

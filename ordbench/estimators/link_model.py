@@ -27,6 +27,7 @@ class LinkModel(OrdinalClassifier):
     family = "cumulative"  # how the distances z_k give probabilities
     _loss: str | None = None  # the kernel's family that is fitted, if it is another
     _unordered = False
+    _gradient_tol = 0.0
     # What a parameter is taken to be where a constructor does not have it.
     link = "logit"
     nonparallel: Any = None
@@ -169,6 +170,7 @@ class LinkModel(OrdinalClassifier):
             self.firth,
             robust,
             check_groups(groups, len(X), weights) if clustered and (robust or auto) else None,
+            self._gradient_tol,
         )
         return routes.Data(X, ranks, weights, check_offset(offset, len(X)), layout), settings
 

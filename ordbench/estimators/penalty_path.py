@@ -55,7 +55,7 @@ def penalty_path(
     standardise = model.alpha == "auto"
     model = clone(model).set_params(alpha=1.0)
     data, settings = model._problem(X, y, sample_weight, offset, None)
-    routes.require_feasible_size(data.layout, settings)
+    routes.require_feasible_size(data.layout, settings._replace(standard_errors=True))
     rows = routes.kernel_rows(data)
     spread = paths.standard_deviations(rows) if standardise else None
     path = paths.Path(rows, settings._replace(spread=spread))

@@ -20,7 +20,7 @@ cdef struct Sums:
     double* cross  # m x slopes
     double* gram  # slopes x slopes
     Py_ssize_t bandwidth
-    Py_ssize_t stride  # from one row of `gram` to the next
+    Py_ssize_t stride  # from one row of `gram` to the next; 0 if it holds only its diagonal
 
 
 # What a pass is asked for.
@@ -161,6 +161,7 @@ cdef class Design(Arena):
             self.rows.add_transposed(
                 &w.block, rows, self.nonparallel, -1.0, v, s.cross + k * self.n_slopes + l * self.q
             )
+        if self.q and (s.stride or k == l):
             self.rows.add_weighted_gram(
                 &w.block, rows, self.nonparallel, self.nonparallel, v,
                 s.gram + k * self.q * s.stride + l * self.q, s.stride,
@@ -188,5 +189,5 @@ cdef class Design(Arena):
                 corner = s.gram + k * q * s.stride + l * q
                 for i in range(q):
                     s.cross[l * self.n_slopes + k * q + i] = s.cross[k * self.n_slopes + l * q + i]
-                    for j in range(i):
+                    for j in range(i if s.stride else 0):
                         corner[j * s.stride + i] = corner[i * s.stride + j]

@@ -1,6 +1,9 @@
 # The cumulative link model with non-parallel slopes or scale effects, in which the gap between
 # two cutpoints differs from row to row: P(y <= k) = F(z_k / exp(tau)), with tau = s . gamma.
 
+# At so small a scale a row's probability is 0 or 1, and its derivatives do not yet overflow.
+cdef double LEAST_LOG_SCALE = -150
+
 # Its vectors in Work.extra.
 cdef enum:
     NONPARALLEL_UPPER  # the scores at the two cutpoints
@@ -67,7 +70,7 @@ cdef class NonparallelCumulative(Cumulative):
                 &w.block, rows, self.design.scale, w.request.theta + self.design.first_scale, tau
             )
             for i in range(n):
-                tau[i] = -tau[i]
+                tau[i] = -max(tau[i], LEAST_LOG_SCALE)
             exponentials(tau, n, inverse)
             for i in range(n):
                 t.a[i] *= inverse[i]
@@ -138,7 +141,7 @@ cdef class NonparallelCumulative(Cumulative):
         cdef Py_ssize_t i
         cdef double square
         for i in range(n):
-            square = min(inverse[i] * inverse[i], LARGEST_SHRINK)
+            square = inverse[i] * inverse[i]
             t.up[i] *= inverse[i]
             t.down[i] *= inverse[i]
             t.up_second[i] *= square

@@ -14,14 +14,14 @@ cdef class Passes(Arena):
 
     cdef Family family
     cdef Design design
-    cdef Py_ssize_t bandwidth, size
+    cdef Py_ssize_t bandwidth, stride, size
     cdef int n_chunks, n_threads
     cdef double hessian_cost  # of a HESSIAN pass, in GRADIENT passes
     cdef double* totals  # one set of sums for each chunk
     cdef Work* work[MAX_CHUNKS]
     cdef Request request
 
-    def __init__(self, Family family, Py_ssize_t bandwidth):
+    def __init__(self, Family family, Py_ssize_t bandwidth, bint diagonal=False):
         cdef Rows rows = family.design.rows
         cdef Py_ssize_t thread, m = family.m, slopes = family.design.n_slopes
         cdef double q = family.design.q, p = rows.p - q, terms = family.n_terms
@@ -31,8 +31,10 @@ cdef class Passes(Arena):
         )
         cdef double hessian = 1 + GRAM_COST * (p * p + 2 * p * terms * (q + 1) + q * q * pairs)
         self.family, self.design, self.bandwidth = family, family.design, bandwidth
+        self.stride = 0 if diagonal else slopes
+        hessian = gradient if diagonal else hessian
         self.hessian_cost = 1 + hessian / gradient
-        self.size = padded(1 + slopes + m + m * (bandwidth + 1) + (m + slopes) * slopes)
+        self.size = padded(1 + m * (bandwidth + 2) + (1 + m + max(self.stride, 1)) * slopes)
         # The chunks' sums together stay below an eighth of the size of X.
         self.n_chunks = max(1, min(
             count_chunks(rows.n * (gradient + hessian)),
@@ -53,7 +55,7 @@ cdef class Passes(Arena):
         cdef double* loss = self.totals + chunk * self.size
         cdef double* band = loss + 1 + slopes + m
         cdef double* cross = band + m * (self.bandwidth + 1)
-        return Sums(loss, loss + 1, band, cross, cross + m * slopes, self.bandwidth, slopes)
+        return Sums(loss, loss + 1, band, cross, cross + m * slopes, self.bandwidth, self.stride)
 
     cdef Py_ssize_t n_sums(self) noexcept nogil:
         """How many the last pass wrote. One without a Hessian leaves the old one as it was."""
@@ -112,9 +114,9 @@ cdef class Objective:
     cdef Sums sums
     cdef double loss, value  # without and with the penalty
 
-    def __init__(self, Family family, Penalty penalty, Rows whole):
+    def __init__(self, Family family, Penalty penalty, Rows whole, bint diagonal=False):
         self.family, self.penalty = family, penalty
-        self.passes = Passes(family, family.bandwidth)
+        self.passes = Passes(family, family.bandwidth, diagonal)
         self.sums, self.hessian_cost = self.passes.sums(0), self.passes.hessian_cost
         self.weight, self.least_weight = whole.total_weight, whole.least_weight
         self.n_rows = family.design.rows.n

@@ -11,6 +11,8 @@ cdef double LOOSEST_TOLERANCE = 1e-4
 # variance. Rounding in a Gram matrix reaches about a hundredth of it.
 cdef double COLLINEAR = 1e-12
 cdef double SUSPECT_PIVOT = 1e-9  # the Hessian's weights can raise such a pivot a thousandfold
+cdef double HESSIAN_FREE_PIVOT = 1e-4  # conjugate gradients take about 1 / sqrt(pivot) products
+cdef size_t HESSIAN_FREE_CACHE = 256 << 20  # bytes; so many passes repay a copy of X
 
 cdef int SAMPLE_ITERATIONS = 12  # enough, unless the sample is separated
 cdef double SAMPLE_RIDGE = 0.05  # in sampled rows; it holds slopes that the sample separates
@@ -25,7 +27,11 @@ cdef Py_ssize_t FULL_SANDWICH = 20  # for more cutpoints, their covariances woul
 
 @cython.final
 cdef class Model(Arena):
-    """A family's model of `rows`, whose classes `target` maps to the ranks 0..m."""
+    """A family's model of `rows`, whose classes `target` maps to the ranks 0..m.
+
+    If `hessian_free`, it needs a ridge, and has no standard errors. Unless it is given a
+    `gradient_tol`, it then ends "unfinished" where the ridge is too weak to bound its error.
+    """
 
     cdef Rows rows
     cdef Design design
@@ -37,9 +43,11 @@ cdef class Model(Arena):
     cdef Passes sandwich
     cdef int32_t* target
     cdef Py_ssize_t n_slopes, m
-    cdef bint rank_known
+    cdef bint hessian_free
+    cdef double singular_below
 
-    def __init__(self, Rows rows, target, family, link, Penalty penalty=None):
+    def __init__(self, Rows rows, target, family, link, Penalty penalty=None,
+                 bint hessian_free=False, double gradient_tol=0):
         cdef Py_ssize_t j
         self.target = <int32_t*> self.reserve(rows.n_classes * sizeof(int32_t))
         for j in range(rows.n_classes):
@@ -51,15 +59,25 @@ cdef class Model(Arena):
         self.family.prepare(self.design, <Link> <int> LINKS.index(link), self.target)
         self.penalty = Penalty() if penalty is None else penalty
         self.penalty.prepare(self.design)
-        self.objective = Objective(self.family, self.penalty, rows)
-        self.system = self.penalty.system(self.objective)
+        if hessian_free:
+            rows.fill_cache(HESSIAN_FREE_CACHE)
+        self.objective = Objective(self.family, self.penalty, rows, hessian_free)
+        self.hessian_free = hessian_free
+        self.singular_below = -INFINITY if self.penalty.positive else SUSPECT_PIVOT
+        if hessian_free:
+            self.system = HessianFreeSystem(
+                Objective(self.family, self.penalty, rows, True), gradient_tol
+            )
+            self.family.start_from_sample = False
+            self.singular_below = -INFINITY if gradient_tol else HESSIAN_FREE_PIVOT
+        else:
+            self.system = self.penalty.system(self.objective)
         self.newton = Newton(self.objective, self.system)
-        self.rank_known = self.penalty.positive
         if not self.penalty.keeps_constants:
             self.drop_constants(self.system)
-        if not self.rank_known and rows.aliased != NULL:
+        if not self.penalty.positive and rows.aliased != NULL:
             memcpy(self.system.dropped, rows.aliased, self.n_slopes)
-            self.rank_known = True
+            self.singular_below = -INFINITY
 
     def fit(self, double tol, int max_iter, start=None, bint finite=False,
             bint standard_errors=True):
@@ -71,14 +89,14 @@ cdef class Model(Arena):
         cdef int outcome
         self.begin(goal, start)
         outcome = self.iterate()
-        if outcome == SINGULAR:
+        if outcome == SINGULAR and not self.hessian_free:
             goal.singular_below = self.newton.goal.singular_below = -INFINITY
             if self.drop_aliased():
                 self.begin(goal, start)
             else:  # the search used the sums
                 self.objective.evaluate(self.newton.theta, HESSIAN)
             outcome = self.iterate()
-        return OUTCOMES[outcome]
+        return OUTCOMES[<int> UNFINISHED if outcome == SINGULAR else outcome]
 
     def refit(self, double tol, int max_iter):
         """Minimise again after a change of the penalty's strength, from the last Hessian."""
@@ -106,8 +124,7 @@ cdef class Model(Arena):
     cdef Goal goal(self, double tol, int max_iter, bint finite, bint standard_errors):
         return Goal(
             min(tol, LOOSEST_TOLERANCE), max_iter, finite or self.penalty.positive,
-            standard_errors or not self.family.convex,
-            -INFINITY if self.rank_known else SUSPECT_PIVOT,
+            standard_errors or not self.family.convex, self.singular_below,
         )
 
     cdef int iterate(self) except -1:
@@ -211,7 +228,7 @@ cdef class Model(Arena):
             gram.factorise(&self.objective.sums)
         found = gram.dropped[:self.n_slopes] != self.system.dropped[:self.n_slopes]
         memcpy(self.system.dropped, gram.dropped, self.n_slopes)
-        self.rank_known = True
+        self.singular_below = -INFINITY
         if self.design.q == 0:  # then it holds for any family and target
             self.rows.aliased = <char*> self.rows.reserve(self.n_slopes)
             memcpy(self.rows.aliased, gram.dropped, self.n_slopes)

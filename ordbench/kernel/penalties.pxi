@@ -98,7 +98,7 @@ cdef class ContrastPenalty(Penalty):
             for a in range(start, self.ends[i]):
                 weight = self.alpha * self.scaled[a]
                 s.gradient[self.index[a]] += weight * combination
-                for b in range(start, a + 1 if second else start):
+                for b in range(start if s.stride else a, a + 1 if second else start):
                     s.gram[self.index[a] * s.stride + self.index[b]] += weight * self.scaled[b]
                 if second and k >= 0:
                     s.cross[k * slopes + self.index[a]] += weight

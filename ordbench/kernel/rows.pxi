@@ -92,7 +92,7 @@ cdef class Rows(Arena):
             self.draw_sample()
         else:
             self.centre, self.shrink = whole.centre, whole.shrink
-        self.fill_cache()
+        self.fill_cache(CACHE_BYTES)
 
     @property
     def units(self):
@@ -227,10 +227,10 @@ cdef class Rows(Arena):
             )
         return 0
 
-    cdef int fill_cache(self) except -1:
+    cdef int fill_cache(self, size_t most_bytes) except -1:
         cdef Py_ssize_t block, size = self.p * STRIDE
         cdef double* cache
-        if self.n_blocks * size * sizeof(double) <= CACHE_BYTES:
+        if self.cache == NULL and self.n_blocks * size * sizeof(double) <= most_bytes:
             cache = <double*> self.reserve(self.n_blocks * size * sizeof(double))
             for block in range(self.n_blocks):
                 self.gather_block(block, cache + block * size)
@@ -272,8 +272,17 @@ cdef class Rows(Arena):
         self, Block* b, Span rows, Span left, Span right, const double* weight,
         double* out, Py_ssize_t stride,
     ) noexcept nogil:
-        """out += X[left]' W X[right]; its lower triangle if left is right."""
-        if left.n:
+        """out += X[left]' W X[right]; its lower triangle if left is right.
+
+        With a stride of 0, only the diagonal of X'WX is wanted.
+        """
+        cdef Py_ssize_t j
+        cdef const double* column
+        for j in range(left.n if stride == 0 and left.start == right.start else 0):
+            column = corner(b, rows, left) + j * STRIDE
+            multiply(weight, column, rows.n, b.panel)
+            out[j] += dot(b.panel, column, rows.n) if right.n else 0
+        if left.n and stride:
             add_gram(
                 weight, corner(b, rows, left), left.n, corner(b, rows, right), right.n, rows.n,
                 b.panel, out, stride,

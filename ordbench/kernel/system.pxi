@@ -25,13 +25,20 @@ cdef class System(Arena):
     cdef bint indefinite
 
     def __init__(self, Py_ssize_t n_slopes, Py_ssize_t m, Py_ssize_t bandwidth):
+        self.allocate(n_slopes, m, bandwidth, n_slopes)
+
+    cdef int allocate(
+        self, Py_ssize_t n_slopes, Py_ssize_t m, Py_ssize_t bandwidth, Py_ssize_t stride
+    ) except -1:
+        """`stride` is that of the Sums that it will factorise."""
         self.n_slopes, self.m, self.bandwidth = n_slopes, m, bandwidth
-        self.size = m * (bandwidth + 1) + (m + 1 + n_slopes) * n_slopes
+        self.size = m * (bandwidth + 1) + (m + 1 + max(stride, 1)) * n_slopes
         self.band = self.doubles(self.size)
         self.multiplier = self.band + m * (bandwidth + 1)
         self.inverse_diagonal = self.multiplier + m * n_slopes
         self.factor = self.inverse_diagonal + n_slopes
         self.dropped = <char*> self.zeroed(n_slopes)
+        return 0
 
     cdef int factorise(self, const Sums* s) except -1 nogil:
         self.eliminate_cutpoints(s)
@@ -66,7 +73,7 @@ cdef class System(Arena):
         cdef double value, pivot
         self.weak = self.indefinite = False
         self.smallest_pivot = 1
-        memcpy(self.factor, s.gram, p * p * sizeof(double))
+        memcpy(self.factor, s.gram, p * max(s.stride, 1) * sizeof(double))
         memcpy(self.multiplier, s.cross, self.m * p * sizeof(double))
         for k in range(self.m):
             row, pivot = self.multiplier + k * p, self.entry(s.band, k, k)[0]
@@ -80,7 +87,10 @@ cdef class System(Arena):
                 add_scaled(-self.entry(L, k, l)[0], self.multiplier + l * p, p, row)
             self.entry(L, k, k)[0] = pivot = self.usable(pivot, self.entry(s.band, k, k)[0])
             for j in range(p):
-                add_scaled(-row[j] / pivot, row, j + 1, self.factor + j * p)
+                if s.stride:
+                    add_scaled(-row[j] / pivot, row, j + 1, self.factor + j * p)
+                else:
+                    self.factor[j] -= row[j] * row[j] / pivot
         for k in reversed(range(self.m)):
             row, pivot = self.multiplier + k * p, self.pivot(k)
             for j in range(p):

@@ -94,7 +94,8 @@ class Path:
         settings = self.settings._replace(alpha=1.0, spread=self.spread[columns])
         self.penalty = penalty(rows, self.m, settings)
         model = settings.family, settings.link, self.penalty
-        self.model = kernel.Model(rows, range(self.m + 1), *model)
+        rough = settings.gradient_tol > 0 and solver.is_hessian_free(len(self.slopes), settings)
+        self.model = kernel.Model(rows, range(self.m + 1), *model, rough, settings.gradient_tol)
 
     def _fit(self, alpha: float) -> bool:
         self.penalty.alpha, limits = alpha, (self.settings.tol, self.settings.max_iter)

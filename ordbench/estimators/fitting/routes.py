@@ -36,10 +36,11 @@ def kernel_rows(data: Data, scale_origin: Floats | None = None) -> kernel.Rows:
 
 def require_feasible_size(layout: Layout, settings: Settings) -> None:
     n_slopes = layout.p + (layout.m - 1) * len(layout.nonparallel) + len(layout.scale)
-    if n_slopes > MAX_COLUMNS:
+    if n_slopes > MAX_COLUMNS and not solver.is_hessian_free(n_slopes, settings):
         raise ValueError(
             f"{len(layout.nonparallel):,} non-parallel columns and {layout.m + 1:,} classes make "
-            f"{n_slopes:,} slopes; the limit is {MAX_COLUMNS:,}"
+            f"{n_slopes:,} slopes; the limit is {MAX_COLUMNS:,}, unless a ridge penalty "
+            "is used with standard_errors=False"
         )
     if layout.m >= MAX_ADJACENT_CLASSES and (
         settings.family == "adjacent-category" or settings.firth
@@ -52,7 +53,7 @@ def require_feasible_size(layout: Layout, settings: Settings) -> None:
 def fit(data: Data, settings: Settings, family: str, auto: bool) -> tuple[Solution, float]:
     """Give the solution, and its alpha, which is chosen if `auto`."""
     layout = data.layout
-    require_feasible_size(layout, settings)
+    require_feasible_size(layout, settings._replace(alpha=1.0) if auto else settings)
     if layout.scale and data.offset is None:
         return _fit_centred_scale(data, settings), 0.0
     rows = kernel_rows(data)

@@ -12,6 +12,7 @@ from ordbench.estimators.fitting.solution import Settings
 FOLDS = 5
 PATIENCE = 3  # the search ends once this many alphas in a row are worse than the best
 TOLERANCE = 1e-4  # of the folds' fits; the held-out loss cannot tell finer ones apart
+GRADIENT_TOL = 1e-5  # the same, for Hessian-free fits
 LEAST_PROBABILITY = 1e-15  # so that one row cannot make the loss infinite
 MOST_PEOPLE = 5_000_000  # up to this total, whole weights are split as repeated rows would be
 
@@ -20,7 +21,7 @@ Predict = Callable[[Array, Floats, Floats, Floats | None], Floats]
 
 def choose_alpha(rows: kernel.Rows, settings: Settings, predict: Predict) -> float:
     """Give the alpha of least held-out loss. `predict` takes X, slopes, cutpoints and offsets."""
-    settings = settings._replace(tol=max(settings.tol, TOLERANCE))
+    settings = settings._replace(tol=TOLERANCE, gradient_tol=GRADIENT_TOL, standard_errors=False)
     alphas = Path(rows, settings).alphas()
     weights = np.ones(len(rows.X)) if rows.weights is None else rows.weights
     folds = []

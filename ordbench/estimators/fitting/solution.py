@@ -24,6 +24,7 @@ class Settings(NamedTuple):
     firth: bool = False
     robust: bool = False
     groups: Array | None = None  # each row's cluster, from 0
+    gradient_tol: float = 0.0  # if positive, a Hessian-free fit stops at a mean gradient this small
 
 
 class Divergence(NamedTuple):

@@ -10,6 +10,7 @@ from ordbench.estimators.fitting import conditioning, firth, nonparallel, separa
 from ordbench.estimators.fitting.covariance import robust_covariance
 from ordbench.estimators.fitting.penalties import penalty
 from ordbench.estimators.fitting.solution import Divergence, Settings, Solution, Start
+from ordbench.estimators.inputs import MAX_COLUMNS
 from ordbench.status import NOT_CONVERGED, OK, SEPARATED
 
 # Cauchy tails need margins about this much wider than logistic ones to be as sure.
@@ -21,6 +22,7 @@ USABLE_PIVOT = 1e-11
 MOST_CHANGES_OF_BASIS = 4  # each gains up to 16 digits
 # A scale model's parameter has no estimate if its standard error is this many latent units.
 UNBOUNDED_ERROR = 1e3
+HESSIAN_FREE_SLOPES = 250  # from here a few Hessians cost more than a hundred gradients
 
 
 class _Attempt(NamedTuple):
@@ -31,6 +33,16 @@ class _Attempt(NamedTuple):
 
 def solve(rows: kernel.Rows, target: Sequence[int], settings: Settings) -> Solution:
     """Fit the model in which class k of `rows` has rank `target[k]`."""
+    if settings.alpha:
+        m = max(target)
+        n_slopes = rows.p + (m - 1) * rows.n_nonparallel
+        if is_hessian_free(n_slopes, settings):
+            options = penalty(rows, m, settings), True, settings.gradient_tol
+            model = kernel.Model(rows, target, settings.family, settings.link, *options)
+            settled = model.fit(settings.tol, settings.max_iter, None, True, False) == "converged"
+            if settled or n_slopes > MAX_COLUMNS:
+                return describe(rows, model, settled, None, settings)
+
     attempt = _best_attempt(rows, target, settings, None)
     dropped, basis = attempt.model.dropped, None
     enough = ACCURATE_PIVOT if settings.standard_errors or settings.firth else USABLE_PIVOT
@@ -56,6 +68,15 @@ def solve(rows: kernel.Rows, target: Sequence[int], settings: Settings) -> Solut
         return solution
     solution = solution._replace(dropped=sorted({*dropped, *solution.dropped}))
     return solution.transformed(basis @ np.concatenate(solution[:2]), basis)
+
+
+def is_hessian_free(n_slopes: int, settings: Settings) -> bool:
+    """Say whether to try conjugate gradients first."""
+    return (
+        n_slopes >= HESSIAN_FREE_SLOPES
+        and settings.alpha > 0
+        and not (settings.standard_errors or settings.l1_ratio or settings.link == "cauchit")
+    )
 
 
 def describe(
