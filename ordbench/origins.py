@@ -13,6 +13,7 @@ BUILT_IN = [
     Origin("built in", f"ordbench.plugins.{module}")
     for module in (
         "methods",
+        "extensions",
         "baselines",
         "flexible",
         "latent",

@@ -15,6 +15,13 @@ def _units(X: Any) -> tuple[Any, Any]:
     return X.mean(axis=0), np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), np.inf)
 
 
+class _WeaklyPenalised(ordbench.Multinomial):
+    # So slight a penalty leaves some slopes of a wide table all but free. Pinning them down
+    # would take thousands of passes and change no probability, so such a fit stops where
+    # scikit-learn's does, at a small gradient.
+    _gradient_tol = 1e-5
+
+
 class Multinomial(ClassifierMixin, BaseEstimator):
     """Multinomial logistic regression, which ignores the order of the classes.
 
@@ -22,33 +29,34 @@ class Multinomial(ClassifierMixin, BaseEstimator):
     to keep them finite where classes are separated.
     """
 
-    def __init__(self, alpha: float = 1e-3, max_iter: int = 1000) -> None:
-        # Here, so that neither start-up nor the first fit's time includes it.
-        import sklearn.linear_model  # noqa: F401
-
+    def __init__(self, alpha: float | str = 1e-3, max_iter: int = 1000) -> None:
         self.alpha = alpha
         self.max_iter = max_iter
 
     def _validate_params(self) -> None:
-        if not self.alpha >= 0:
-            raise ValueError(f"alpha must be 0 or more, not {self.alpha!r}")
+        self._model()._validate_params()
 
-    def fit(self, X: Any, y: Any) -> Self:
-        from sklearn.linear_model import LogisticRegression
+    def _model(self) -> ordbench.Multinomial:
+        options = {"alpha": self.alpha, "max_iter": self.max_iter}
+        return _WeaklyPenalised(tol=1e-5, standard_errors=False, **options)
 
-        self.centre_, self.scale_ = _units(X)
-        model = LogisticRegression(
-            C=1 / self.alpha if self.alpha else np.inf, tol=1e-5, max_iter=self.max_iter
-        )
-        self.model_ = model.fit((X - self.centre_) / self.scale_, y)
-        self.classes_ = model.classes_
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        centre = np.average(X, axis=0, weights=sample_weight)
+        spread = np.sqrt(np.average((X - centre) ** 2, axis=0, weights=sample_weight))
+        self.varying_ = (X[0] != X).any(axis=0) & (spread > 0)
+        self.scale_ = spread[self.varying_]
+        self.model_ = self._model().fit(self._scaled(X), y, sample_weight)
+        self.classes_, self.status_ = self.model_.classes_, self.model_.status_
         return self
 
+    def _scaled(self, X: Any) -> Any:
+        return (X if self.varying_.all() else X[:, self.varying_]) / self.scale_
+
     def predict(self, X: Any) -> Any:
-        return self.model_.predict((X - self.centre_) / self.scale_)
+        return self.model_.predict(self._scaled(X))
 
     def predict_proba(self, X: Any) -> Any:
-        return self.model_.predict_proba((X - self.centre_) / self.scale_)
+        return self.model_.predict_proba(self._scaled(X))
 
 
 class RoundedRegression(ClassifierMixin, BaseEstimator):

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import optimize, stats
+from scipy import optimize, special, stats
 
 ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT / "tests" / "reference"
@@ -49,6 +49,49 @@ def loglik(X, y, coef, cutpoints, link="logit", weights=1):
     with np.errstate(all="ignore"):
         p = np.where(low > 0, noise.sf(low) - noise.sf(high), noise.cdf(high) - noise.cdf(low))
         return np.sum(weights * np.log(p))
+
+
+def family_probabilities(family, link, z):
+    """From the distances z, of shape (rows, cutpoints), with no sorting of crossed curves."""
+    ones = np.ones((len(z), 1))
+    if family == "adjacent-category":
+        return special.softmax(np.hstack([0 * ones, -z.cumsum(axis=1)]), axis=1)
+    with np.errstate(over="ignore"):
+        below, above = NOISE[link].cdf(z), NOISE[link].sf(z)
+    if family == "continuation-ratio":
+        return np.hstack([below, ones]) * np.hstack([ones, above.cumprod(axis=1)])
+    return np.diff(below, prepend=0, append=1)
+
+
+def gradient(function, point, step=1e-5):
+    """By central differences, with a row for each entry of the point."""
+    moves = step * np.eye(len(point))
+    return np.array([(function(point + h) - function(point - h)) / (2 * step) for h in moves])
+
+
+def diverging_slopes(family, X, y, nonparallel):
+    """A mask of the (cutpoint, column) slopes that move along some separating direction."""
+    m, p = y.max(), X.shape[1]
+    place = np.tile(np.arange(p), (m, 1))
+    place[:, nonparallel] = p + np.arange(m * len(nonparallel)).reshape(m, -1)
+    z = np.zeros((len(X), m, place.max() + 1 + m))
+    for k in range(m):
+        z[:, k, place[k]], z[:, k, k - m] = -X, 1
+    margins = []
+    for own, c in zip(z, y, strict=True):
+        if family == "adjacent-category":
+            logits = np.vstack([0 * own[0], -own.cumsum(axis=0)])
+            margins += list(logits[c] - logits)
+        else:
+            first = 0 if family == "continuation-ratio" else max(c - 1, 0)
+            margins += [*-own[first:c], *own[c : c + 1]]
+    zeros, unit = np.zeros(len(margins)), np.eye(z.shape[2])
+
+    def reaches(cost):
+        return optimize.linprog(cost, -np.array(margins), zeros, bounds=(-1, 1)).fun < -1e-7
+
+    moves = {j: reaches(unit[j]) or reaches(-unit[j]) for j in np.unique(place)}
+    return np.vectorize(moves.get)(place)
 
 
 def diverging_columns(X, y):

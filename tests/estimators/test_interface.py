@@ -23,6 +23,14 @@ import ordbench
 from ordbench import CumulativeBinary, CumulativeLink, NewtonLogistic, OneVsRest, StackedBias
 
 ORDINAL = [CumulativeLink, StackedBias, CumulativeBinary, OneVsRest]
+OTHERS = [
+    ordbench.ContinuationRatio(),
+    ordbench.AdjacentCategory(),
+    ordbench.Multinomial(alpha=0.1),
+    CumulativeLink(nonparallel=[0], alpha=0.1),
+    CumulativeLink(firth=True),
+    CumulativeLink(alpha="auto", l1_ratio=0.5),
+]
 WORDS = np.array(["low", "medium", "high"])
 X, y = draw(0, classes=3, strength=2)
 
@@ -38,7 +46,7 @@ def needs_alphabetical_order(estimator):
 
 @pytest.mark.filterwarnings("ignore")
 @parametrize_with_checks(
-    [*(each() for each in ORDINAL), NewtonLogistic(), CumulativeLink("probit", alpha=1.0)],
+    [*(each() for each in ORDINAL), NewtonLogistic(), CumulativeLink("probit", alpha=1.0), *OTHERS],
     expected_failed_checks=needs_alphabetical_order,
 )
 def test_scikit_learns_checks(estimator, check):
