@@ -37,8 +37,9 @@ class Multinomial(ClassifierMixin, BaseEstimator):
         self._model()._validate_params()
 
     def _model(self) -> ordbench.Multinomial:
-        options = {"alpha": self.alpha, "max_iter": self.max_iter}
-        return _WeaklyPenalised(tol=1e-5, standard_errors=False, **options)
+        return _WeaklyPenalised(
+            alpha=self.alpha, tol=1e-5, max_iter=self.max_iter, standard_errors=False
+        )
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         centre = np.average(X, axis=0, weights=sample_weight)

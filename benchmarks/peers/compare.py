@@ -1,6 +1,6 @@
 """Times ordbench beside its peers, in one run.
 
-    uv run --group peers python benchmarks/peers/compare.py [fit] [predict] [study] [forms]
+    uv run --group peers python benchmarks/peers/compare.py [fit] [predict] [forms]
 
 Each time is the best of several calls, from the public call to its return. A peer gets
 its default tolerance and the better of one or all BLAS threads. "off" is the largest
@@ -8,12 +8,9 @@ distance of a slope from the optimum, which NumPy and SciPy locate here without 
 """
 
 import os
-import subprocess
 import sys
-import tempfile
 import time
 import warnings
-from pathlib import Path
 
 # These slow a current OpenBLAS down, and must go before NumPy loads it.
 os.environ.pop("OPENBLAS_CORETYPE", None)
@@ -215,24 +212,10 @@ def forms():
             race(name, shape, lambda model=model, case=case: model.fit(*case), peers)
 
 
-def study(seeds=2_000):
-    def wall(*command):
-        with tempfile.TemporaryDirectory() as folder:
-            start = time.perf_counter()
-            subprocess.run([sys.executable, *command], cwd=folder, check=True, capture_output=True)
-            return time.perf_counter() - start
-
-    methods = "ovr,cumulative-binary,stacked-bias,newton-logistic"
-    ours = ["-m", "ordbench", "run", "--no-html", f"--plugins={methods}", "--sizes=1000"]
-    theirs = wall(str(Path(__file__).resolve().with_name("joblib_study.py")), str(seeds))
-    mine = min(wall(*ours, f"--seeds={seeds}") for _ in range(3))
-    show("`ordbench run`", f"{seeds:,} seeds", mine, "joblib script", theirs)
-
-
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     print("| call | rows × features, classes | ms | peer | ms | ratio | off: ours / peer |")
     print("|---|---|--:|---|--:|--:|---|")
-    parts = {part.__name__: part for part in (fit, predict, study, forms)}
+    parts = {part.__name__: part for part in (fit, predict, forms)}
     for part in sys.argv[1:] or parts:
         parts[part]()
