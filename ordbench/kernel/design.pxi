@@ -140,7 +140,7 @@ cdef class Design(Arena):
     cdef inline void add_second_total(
         self, Work* w, Sums* s, Py_ssize_t k, Span rows, const double* v
     ) noexcept nogil:
-        """v is the sum over l of the second derivatives by z_k and z_l."""
+        """v is the sum over h of the second derivatives by z_k and z_h."""
         cdef Py_ssize_t first = self.first_parallel
         add_scaled(1.0, v, rows.n, w.second + rows.start)
         self.rows.add_transposed(
@@ -153,18 +153,18 @@ cdef class Design(Arena):
             )
 
     cdef inline void add_second(
-        self, Work* w, Sums* s, Py_ssize_t k, Py_ssize_t l, Span rows, const double* v
+        self, Work* w, Sums* s, Py_ssize_t k, Py_ssize_t h, Span rows, const double* v
     ) noexcept nogil:
-        """v is the second derivative by z_k and z_l, for l <= k."""
-        s.band[k * (s.bandwidth + 1) + k - l] += total(v, rows.n)
+        """v is the second derivative by z_k and z_h, for h <= k."""
+        s.band[k * (s.bandwidth + 1) + k - h] += total(v, rows.n)
         if self.q:
             self.rows.add_transposed(
-                &w.block, rows, self.nonparallel, -1.0, v, s.cross + k * self.n_slopes + l * self.q
+                &w.block, rows, self.nonparallel, -1.0, v, s.cross + k * self.n_slopes + h * self.q
             )
-        if self.q and (s.stride or k == l):
+        if self.q and (s.stride or k == h):
             self.rows.add_weighted_gram(
                 &w.block, rows, self.nonparallel, self.nonparallel, v,
-                s.gram + k * self.q * s.stride + l * self.q, s.stride,
+                s.gram + k * self.q * s.stride + h * self.q, s.stride,
             )
 
     # After a family's terms.
@@ -182,12 +182,12 @@ cdef class Design(Arena):
 
     cdef void end_pass(self, Sums* s) noexcept nogil:
         """Fill in the entries that `add_second` left to symmetry."""
-        cdef Py_ssize_t i, j, k, l, q = self.q
+        cdef Py_ssize_t i, j, k, h, q = self.q
         cdef double* corner
         for k in range(self.m if q else 0):
-            for l in range(max(k - s.bandwidth, 0), k):
-                corner = s.gram + k * q * s.stride + l * q
+            for h in range(max(k - s.bandwidth, 0), k):
+                corner = s.gram + k * q * s.stride + h * q
                 for i in range(q):
-                    s.cross[l * self.n_slopes + k * q + i] = s.cross[k * self.n_slopes + l * q + i]
+                    s.cross[h * self.n_slopes + k * q + i] = s.cross[k * self.n_slopes + h * q + i]
                     for j in range(i if s.stride else 0):
                         corner[j * s.stride + i] = corner[i * s.stride + j]

@@ -99,21 +99,21 @@ cdef class Adjacent(Family):
     cdef void add_hessian(
         self, Work* w, Sums* s, const double* below, const double* above
     ) noexcept nogil:
-        """The second derivative by z_k and z_l, for l <= k, is P(y <= l) P(y > k)."""
+        """The second derivative by z_k and z_h, for h <= k, is P(y <= h) P(y > k)."""
         cdef Span rows = w.block.rows
-        cdef Py_ssize_t k, l, n = rows.n
+        cdef Py_ssize_t k, h, n = rows.n
         cdef double* totals = w.extra  # the probabilities are no longer needed
         cdef double* weighted = w.interval.a
         cdef double* v = w.interval.b
         fill(totals, self.m * STRIDE, 0.0)
         for k in range(self.m):
             multiply(w.weight, above + k * STRIDE, n, weighted)
-            for l in range(k + 1):
-                multiply(weighted, below + l * STRIDE, n, v)
-                self.design.add_second(w, s, k, l, rows, v)
+            for h in range(k + 1):
+                multiply(weighted, below + h * STRIDE, n, v)
+                self.design.add_second(w, s, k, h, rows, v)
                 add_scaled(1.0, v, n, totals + k * STRIDE)
-                if l < k:
-                    add_scaled(1.0, v, n, totals + l * STRIDE)
+                if h < k:
+                    add_scaled(1.0, v, n, totals + h * STRIDE)
         for k in range(self.m):
             self.design.add_second_total(w, s, k, rows, totals + k * STRIDE)
 

@@ -72,7 +72,7 @@ cdef class Stacked(Family):
         # variances need no product of two different cutpoints' gradients, and their cost
         # stays linear in the number of classes.
         cdef bint shared = self.begin_copies(w), kept = self.m <= FULL_SANDWICH
-        cdef Py_ssize_t i, j, k, l, p = self.design.n_slopes, n = w.block.rows.n
+        cdef Py_ssize_t i, j, k, h, p = self.design.n_slopes, n = w.block.rows.n
         cdef double* slopes = w.extra + STACKED_SCORES * STRIDE
         cdef double* residuals = slopes + p * STRIDE
         cdef double* residual
@@ -94,8 +94,8 @@ cdef class Stacked(Family):
                 self.copy(w, k, shared, NULL, residual)
             multiply(w.weight, residual, n, weighted)
             add_dots(-1.0, weighted, slopes, p, n, s.cross + k * p)
-            for l in range(min(k, s.bandwidth) + 1):
-                s.band[k * (s.bandwidth + 1) + l] += dot(weighted, residual - l * STRIDE, n)
+            for h in range(min(k, s.bandwidth) + 1):
+                s.band[k * (s.bandwidth + 1) + h] += dot(weighted, residual - h * STRIDE, n)
 
 
 FAMILIES["stacked"] = Stacked

@@ -63,25 +63,25 @@ cdef class HessianFreeSystem(System):
 
     cdef void decorrelate(self, double* v) noexcept nogil:
         """Solve the cutpoint block for each non-parallel column's slopes."""
-        cdef Py_ssize_t j, k, l, q = self.q
+        cdef Py_ssize_t j, k, h, q = self.q
         for k in range(self.m if q else 0):
-            for l in range(max(k - self.bandwidth, 0), k):
-                add_scaled(-self.entry(self.band, k, l)[0], v + l * q, q, v + k * q)
+            for h in range(max(k - self.bandwidth, 0), k):
+                add_scaled(-self.entry(self.band, k, h)[0], v + h * q, q, v + k * q)
         for k in reversed(range(self.m if q else 0)):
             for j in range(k * q, (k + 1) * q):
                 v[j] /= self.pivot(k)
-            for l in range(k + 1, min(k + 1 + self.bandwidth, self.m)):
-                add_scaled(-self.entry(self.band, l, k)[0], v + l * q, q, v + k * q)
+            for h in range(k + 1, min(k + 1 + self.bandwidth, self.m)):
+                add_scaled(-self.entry(self.band, h, k)[0], v + h * q, q, v + k * q)
 
     cdef int multiply(self, const double* theta, const double* gradient) except -1 nogil:
         """product = H direction."""
         cdef Py_ssize_t j, n = self.n_slopes + self.m
-        cdef double h = DIFFERENCE_STEP / sqrt(dot(self.direction, self.direction, n))
+        cdef double length = DIFFERENCE_STEP / sqrt(dot(self.direction, self.direction, n))
         for j in range(n):
-            self.point[j] = theta[j] + h * self.direction[j]
+            self.point[j] = theta[j] + length * self.direction[j]
         self.objective.evaluate(self.point, GRADIENT)
         for j in range(n):
-            self.product[j] = (self.objective.sums.gradient[j] - gradient[j]) / h
+            self.product[j] = (self.objective.sums.gradient[j] - gradient[j]) / length
         return 0
 
     cdef int solve(self, const double* theta, const double* gradient, double* step) except -1 nogil:

@@ -53,8 +53,8 @@ cdef class System(Arena):
         self.solve_cutpoints(gradient, step)
         return 0
 
-    cdef inline double* entry(self, double* band, Py_ssize_t k, Py_ssize_t l) noexcept nogil:
-        return band + k * (self.bandwidth + 1) + k - l
+    cdef inline double* entry(self, double* band, Py_ssize_t k, Py_ssize_t h) noexcept nogil:
+        return band + k * (self.bandwidth + 1) + k - h
 
     cdef inline double usable(self, double pivot, double diagonal) noexcept nogil:
         """Raise a pivot that is lost in rounding, and note it in `weak` and `indefinite`."""
@@ -67,7 +67,7 @@ cdef class System(Arena):
 
     cdef void eliminate_cutpoints(self, const Sums* s) noexcept nogil:
         """Set `band` and `multiplier`, and leave the Schur complement in `factor`."""
-        cdef Py_ssize_t j, k, l, first, p = self.n_slopes
+        cdef Py_ssize_t j, k, h, first, p = self.n_slopes
         cdef double* L = self.band
         cdef double* row
         cdef double value, pivot
@@ -78,13 +78,13 @@ cdef class System(Arena):
         for k in range(self.m):
             row, pivot = self.multiplier + k * p, self.entry(s.band, k, k)[0]
             first = max(k - self.bandwidth, 0)
-            for l in range(first, k):
-                value = self.entry(s.band, k, l)[0]
-                for j in range(first, l):
-                    value -= self.entry(L, k, j)[0] * self.entry(L, l, j)[0] * self.pivot(j)
-                self.entry(L, k, l)[0] = value / self.pivot(l)
-                pivot -= self.entry(L, k, l)[0] * value
-                add_scaled(-self.entry(L, k, l)[0], self.multiplier + l * p, p, row)
+            for h in range(first, k):
+                value = self.entry(s.band, k, h)[0]
+                for j in range(first, h):
+                    value -= self.entry(L, k, j)[0] * self.entry(L, h, j)[0] * self.pivot(j)
+                self.entry(L, k, h)[0] = value / self.pivot(h)
+                pivot -= self.entry(L, k, h)[0] * value
+                add_scaled(-self.entry(L, k, h)[0], self.multiplier + h * p, p, row)
             self.entry(L, k, k)[0] = pivot = self.usable(pivot, self.entry(s.band, k, k)[0])
             for j in range(p):
                 if s.stride:
@@ -95,8 +95,8 @@ cdef class System(Arena):
             row, pivot = self.multiplier + k * p, self.pivot(k)
             for j in range(p):
                 row[j] /= pivot
-            for l in range(k + 1, min(k + 1 + self.bandwidth, self.m)):
-                add_scaled(-self.entry(L, l, k)[0], self.multiplier + l * p, p, row)
+            for h in range(k + 1, min(k + 1 + self.bandwidth, self.m)):
+                add_scaled(-self.entry(L, h, k)[0], self.multiplier + h * p, p, row)
 
     cdef inline double pivot(self, Py_ssize_t k) noexcept nogil:
         return self.entry(self.band, k, k)[0]
@@ -152,16 +152,16 @@ cdef class System(Arena):
 
     cdef void solve_cutpoints(self, const double* gradient, double* step) noexcept nogil:
         """Complete a step whose slopes are set."""
-        cdef Py_ssize_t k, l, p = self.n_slopes, m = self.m
+        cdef Py_ssize_t k, h, p = self.n_slopes, m = self.m
         cdef double* cuts = step + p
         for k in range(m):
             cuts[k] = -gradient[p + k]
-            for l in range(max(k - self.bandwidth, 0), k):
-                cuts[k] -= self.entry(self.band, k, l)[0] * cuts[l]
+            for h in range(max(k - self.bandwidth, 0), k):
+                cuts[k] -= self.entry(self.band, k, h)[0] * cuts[h]
         for k in reversed(range(m)):
             cuts[k] /= self.pivot(k)
-            for l in range(k + 1, min(k + 1 + self.bandwidth, m)):
-                cuts[k] -= self.entry(self.band, l, k)[0] * cuts[l]
+            for h in range(k + 1, min(k + 1 + self.bandwidth, m)):
+                cuts[k] -= self.entry(self.band, h, k)[0] * cuts[h]
         for k in range(m):
             cuts[k] -= dot(self.multiplier + k * p, step, p)
 
@@ -196,17 +196,17 @@ cdef class System(Arena):
 
     cdef void invert_band(self, double* out) noexcept nogil:
         """The entries of the cutpoint block's inverse that lie in the band (Takahashi, 1973)."""
-        cdef Py_ssize_t j, k, l, stop
+        cdef Py_ssize_t j, k, h, stop
         cdef double value
         for k in reversed(range(self.m)):
             stop = min(k + 1 + self.bandwidth, self.m)
-            for l in reversed(range(k, stop)):
-                value = 1 / self.pivot(k) if l == k else 0
+            for h in reversed(range(k, stop)):
+                value = 1 / self.pivot(k) if h == k else 0
                 for j in range(k + 1, stop):
                     value -= (
-                        self.entry(self.band, j, k)[0] * self.entry(out, max(j, l), min(j, l))[0]
+                        self.entry(self.band, j, k)[0] * self.entry(out, max(j, h), min(j, h))[0]
                     )
-                self.entry(out, l, k)[0] = value
+                self.entry(out, h, k)[0] = value
 
     cdef double slope_variance(
         self, double* v, Py_ssize_t first, const Sums* meat

@@ -50,6 +50,13 @@ def test_firth_is_finite_under_separation(estimator):
         assert np.isfinite(model.coef_se_).all()
 
 
+@pytest.mark.parametrize("estimator", [CumulativeLink, AdjacentCategory])
+def test_firth_converges_with_as_many_skewed_columns_as_rows(estimator):
+    for seed in range(25):
+        X, y = draw(seed, n=20, p=19 - seed % 3, strength=4)
+        assert estimator(firth=True, max_iter=300).fit(np.exp(2 * X), y).status_ == "ok", seed
+
+
 @pytest.mark.parametrize(("n", "p"), [(200, 8), (60, 300)])
 @pytest.mark.parametrize("l1_ratio", [1.0, 0.3])
 @pytest.mark.parametrize(

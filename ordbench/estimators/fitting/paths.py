@@ -73,7 +73,7 @@ class Path:
         converged = self._fit(alpha)
         while len(self.columns) < self.rows.p:
             pull = self._pull()
-            entering = np.count_nonzero(np.delete(pull, self.columns) > alpha * ENTRY_MARGIN)
+            entering = int((np.delete(pull, self.columns) > alpha * ENTRY_MARGIN).sum())
             if not entering:
                 break
             active = np.unique(self.slope_columns[self.coef != 0])
