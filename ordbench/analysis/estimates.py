@@ -65,6 +65,13 @@ def features(study: StoredStudy, dataset: str, names: Array) -> Array:
     return np.array([feature(name) for name in names], object)
 
 
+def label_of(study: StoredStudy, dataset: str, name: str) -> str:
+    """Name a slope by its feature, with "[k]" if it is at cutpoint k. Other names stand."""
+    (feature,) = features(study, dataset, np.array([name], object))
+    cutpoint, comma, _ = name.removeprefix("coef[").partition(",")
+    return feature + f"[{cutpoint}]" * bool(comma) if feature else name
+
+
 def is_cutpoint(name: str) -> bool:
     return name.startswith("cutpoint[")
 

@@ -75,7 +75,7 @@ class Search:
         self._tried = dict(zip(counts.sizes.tolist(), counts.tried.tolist(), strict=True))
         self._unit = math.gcd(*self._tried)
         # A refused multiple of the accepted sizes' unit is out of range; any other is uneven.
-        self._refused, self._uneven = refused, [n for n in refused if n % self._unit]
+        self.refused, self._uneven = refused, [n for n in refused if n % self._unit]
         bounds = [n for n in refused if n not in self._uneven]
         first, last = min(self._tried), max(self._tried)
         self._least = max([SMALLEST, *((n + first) // 2 for n in bounds if n < first)])
@@ -85,10 +85,16 @@ class Search:
         """Give the replicates wanted at each size. It is empty when the search has ended."""
         if self.null or self._precise:
             return {}
-        wanted = self._refine() if 0 < self._centre < math.inf else self._widen()
-        room = len(self._tried) + len(self._refused) < self.limits.sizes
-        wanted = {n: min(count, self.limits.replicates) for n, count in wanted.items()}
-        return {n: count for n, count in wanted.items() if room and count > self._tried.get(n, 0)}
+        if len(self._tried) + len(self.refused) >= self.limits.sizes:
+            return {}
+        return self.lacking(self._refine() if 0 < self._centre < math.inf else self._widen())
+
+    def lacking(self, wanted: dict[int, int]) -> dict[int, int]:
+        """Cap some numbers of replicates, and keep those that have yet to be run."""
+        capped = {n: min(k, self.limits.replicates) for n, k in wanted.items()}
+        return {
+            n: k for n, k in capped.items() if k > self._tried.get(n, 0) and n not in self.refused
+        }
 
     def answer(self) -> Answer:
         if self.null:
@@ -105,6 +111,14 @@ class Search:
         if beyond and self._further is None:
             return Answer(TOO_HIGH if math.isnan(most) else TOO_LOW, math.nan, least, most)
         return Answer(CAPPED, math.nan, least, most)
+
+    @property
+    def nearest(self) -> int | None:
+        """The size nearest to the answer, of those that have many replicates."""
+        if math.isnan(n := self.answer().n):
+            return None
+        most = max(self._tried.get(each, 0) for each in self._sizes_round(n))
+        return min((k for k in self._tried if self._tried[k] >= most / 2), key=lambda k: abs(k - n))
 
     @cached_property
     def _line(self) -> Line | None:
@@ -194,7 +208,7 @@ class Search:
         if size not in self._tried:
             return size
         # The sizes refused out there may be beyond the design's range. Try half way to them.
-        refused = [each for each in self._refused if (each > n) == bool(self._centre)]
+        refused = [each for each in self.refused if (each > n) == bool(self._centre)]
         size = n + (min(refused, key=lambda each: abs(each - n), default=n) - n) // 4 * 2
         return None if 1 / SAME <= size / n <= SAME or size in refused else size
 
@@ -222,9 +236,7 @@ class Search:
         ]
         step = max((each for each in steps if each <= n / 10), default=steps[0])
         multiples = (step * (math.floor(n / step) + i) for i in (0, 1))
-        allowed = [
-            k for k in multiples if self._least <= k <= self._most and k not in self._refused
-        ]
+        allowed = [k for k in multiples if self._least <= k <= self._most and k not in self.refused]
         return min([*allowed, tried], key=lambda each: abs(each - n))
 
 

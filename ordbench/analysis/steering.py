@@ -4,14 +4,16 @@ Each decision is a function of the stored fits alone. So a study takes the same 
 number of workers, and a resumed one finds every step already done.
 """
 
+from collections import defaultdict
+
 import numpy as np
 
 from ordbench._arrays import Floats
 from ordbench.analysis.averages import average
 from ordbench.analysis.estimates import check_parameter_names, of_interest
-from ordbench.analysis.power import rejections, tested
+from ordbench.analysis.power import rejections, significance, tested
 from ordbench.analysis.recovery import errors
-from ordbench.analysis.sample_size import GROWTH, in_blocks, searches
+from ordbench.analysis.sample_size import GROWTH, Search, Target, in_blocks, searches
 from ordbench.analysis.scenarios import attempted, completed, deciding_metric
 from ordbench.stored import CellFits, Request, StoredStudy
 
@@ -27,11 +29,27 @@ def requests(study: StoredStudy) -> list[Request]:
         count = in_blocks(max(have * min(shortfall, GROWTH), have + 1))
         if (count := min(count, study.settings["max_seeds"])) > len(cell.seeds):
             wanted[cell.dataset, cell.method, cell.n] = count
-    for target, search in searches(study).items():
-        for n, count in search.next_step().items():
+    found = searches(study)
+    steps = {target: search.next_step() for target, search in found.items()}
+    for target, step in (steps if any(steps.values()) else _null_checks(study, found)).items():
+        for n, count in step.items():
             key = target.dataset, target.method, n
             wanted[key] = max(count, wanted.get(key, 0))
     return [Request(*key, count) for key, count in sorted(wanted.items())]
+
+
+def _null_checks(study: StoredStudy, found: dict[Target, Search]) -> dict[Target, dict[int, int]]:
+    """Measure type I error at the smallest size found for that method on the same generator."""
+    sizes = defaultdict(list)
+    for target, search in found.items():
+        if n := search.nearest:
+            sizes[study.datasets[target.dataset].name, target.method].append(n)
+    alpha, steps = significance(study), {}
+    for target, search in found.items():
+        if search.null and (own := sizes[study.datasets[target.dataset].name, target.method]):
+            count = in_blocks(alpha * (1 - alpha) / search.limits.mcse**2)
+            steps[target] = search.lacking({min(own): count})
+    return steps
 
 
 def imprecise(study: StoredStudy) -> list[tuple[CellFits, float]]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ordbench.analysis import (
     conclusions,
     direction,
+    effects,
     estimates,
     power,
     predictions,
@@ -57,6 +58,7 @@ TABLES: dict[str, tuple[Callable[[StoredStudy], Frame], Need]] = {
     "recovery": (recovery.recovery, TRUTH),
     "direction": (direction.direction, TRUTH),
     "power": (power.power, TRUTH),
+    "paper": (effects.paper, TRUTH),
     "sample_size": (sample_size.sample_size, SEARCH),
 }
 

@@ -10,6 +10,7 @@ from ordbench.analysis.scenarios import KEYS, decided_on, deciding_metric, score
 from ordbench.analysis.tables import table, table_names
 from ordbench.exceptions import UsageError, unknown
 from ordbench.report import terminal
+from ordbench.report.design import paper
 from ordbench.report.formats import FORMATS, as_csv, as_fitted_latex, as_text
 from ordbench.report.grid import from_frame
 from ordbench.report.ranks.tables import leaderboard
@@ -44,6 +45,9 @@ def export(results: Held, name: str | None, form: str, only: dict[str, Any]) -> 
         return _overview(study, results.folder)
     if name == "leaderboard":
         return _leaderboard(study, form, only)
+    if name == "paper" and name in table_names(study):
+        cells = {key: only[key] for key in KEYS if key in only}
+        return paper.export(_with_cells(study, cells), form, only)
     if name == "predictions":
         study = _with_cells(study, {key: only[key] for key in KEYS if key in only})
     if name is None:

@@ -4,6 +4,8 @@ from functools import partial
 
 from ordbench.report import about, canvas
 from ordbench.report.content import Block, Plot, Section
+from ordbench.report.design import section as design
+from ordbench.report.effects import section as effects
 from ordbench.report.ranks import section as ranks
 from ordbench.report.recovery import section as recovery
 from ordbench.report.scores import section as scores
@@ -12,6 +14,8 @@ from ordbench.stored import StoredStudy
 SECTIONS: list[Section] = [
     ranks.SECTION,
     scores.SECTION,
+    effects.SECTION,
+    design.SECTION,
     recovery.SECTION,
     about.SECTION,
 ]

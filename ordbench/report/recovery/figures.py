@@ -6,18 +6,27 @@ import numpy as np
 
 from ordbench.analysis.averages import normal_quantile
 from ordbench.analysis.direction import angles
-from ordbench.analysis.pooling import pooled
+from ordbench.analysis.pooling import CUTPOINTS, pooled
 from ordbench.analysis.recovery import measures, with_truth
-from ordbench.analysis.scenarios import Scenario, largest, scenarios
+from ordbench.analysis.scenarios import Scenario, completed, largest, scenarios
 from ordbench.analysis.wording import percent
 from ordbench.report.canvas import DASHED, DOTTED, panels, short
-from ordbench.report.content import Figure, Plot
+from ordbench.report.content import FEW_DATASETS, Figure, Plot
 from ordbench.report.curves import Point, against_size, by, legend_of
 from ordbench.report.layout import where
-from ordbench.report.recovery.tables import name_of
+from ordbench.report.recovery.tables import has_direction, name_of
 from ordbench.stored import StoredStudy
 
 MOST_PARAMETERS = 40  # in one figure, shared among the methods
+
+
+def detailed(study: StoredStudy) -> list[Scenario]:
+    """Give each data set at its largest size; after a search, at the size with the most fits."""
+    if not study.settings.get("power"):
+        return largest(study)
+    ranked = sorted(scenarios(study), key=lambda each: sum(map(completed, each.cells)))
+    found = {each.dataset: each for each in ranked}
+    return [found[name] for name in study.datasets if name in found]
 
 
 def plots(study: StoredStudy) -> dict[str, Plot]:
@@ -26,10 +35,10 @@ def plots(study: StoredStudy) -> dict[str, Plot]:
     if known:
         note = f"Over the parameters that every method estimates, with {bars}."
         found["rmse"] = Plot("Root mean squared error", partial(_rmse, study), note)
-    if any(cell.direction is not None for cell in study.cells):
+    if any(cell.direction is not None and has_direction(cell) for cell in study.cells):
         title = "Angle between the estimated and true slopes"
         found["direction"] = Plot(title, partial(_direction, study), f"With {bars}.")
-    for number, each in enumerate(largest(study), 1):
+    for number, each in enumerate(detailed(study), 1):
         if any(with_truth(cell) is not None for cell in each.cells):
             found[f"bias-coverage-{number}"] = Plot(
                 f"Bias and coverage on {where(each)}",
@@ -40,15 +49,16 @@ def plots(study: StoredStudy) -> dict[str, Plot]:
 
 
 def _rmse(study: StoredStudy) -> Figure:
-    """Draw each data set's first group of parameters: an estimand, or else the slopes."""
+    """Draw each data set's first group of parameters, or with few data sets, all but cutpoints."""
     z, points = normal_quantile(study.settings["level"]), []
-    first: dict[str, tuple[str, str]] = {}
+    first: dict[str, str] = {}
+    every = len(study.datasets) <= FEW_DATASETS
     for each in scenarios(study):
         for row in pooled(each):
-            group, name = first.setdefault(each.dataset, (row.group, name_of(row)))
-            if row.group == group:
+            group = first.setdefault(each.dataset, row.group)
+            if row.group == group or (every and row.group != CUTPOINTS):
                 value, half = row.rmse.value, z * row.rmse.mcse
-                panel = f"{each.dataset}: {name}"
+                panel = f"{each.dataset}: {name_of(row)}"
                 points.append(
                     Point(panel, row.cell.method, each.n, value, value - half, value + half)
                 )
@@ -66,7 +76,7 @@ def _rmse(study: StoredStudy) -> Figure:
 def _direction(study: StoredStudy) -> Figure:
     z, points = normal_quantile(study.settings["level"]), []
     for cell in study.cells:
-        if row := angles(study, cell):
+        if has_direction(cell) and (row := angles(study, cell)):
             value, half = row["angle"], z * row["angle_mcse"]
             points.append(
                 Point(cell.dataset, cell.method, cell.n, value, value - half, value + half)

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
+from ordbench.analysis.effects import effects
 from ordbench.analysis.scenarios import largest
 from ordbench.report.content import FEW_DATASETS, Block, Fold, Heading, Note, Picture, Section, Text
+from ordbench.report.effects.section import leads
 from ordbench.report.layout import FEW_COLUMNS, shown
 from ordbench.report.recovery import figures, tables
 from ordbench.stored import StoredStudy
@@ -19,6 +21,8 @@ def answer(study: StoredStudy) -> Iterator[Block]:
 
 
 def summary(study: StoredStudy) -> Iterator[Block]:
+    if leads(study) and any(each.measures.keys() - {"rejection"} for each in effects(study)):
+        return  # that section has given the parameters of interest
     found = shown(study)
     table = tables.in_brief(found)
     if table and table.grid.rows > MOST_ROWS:
@@ -35,7 +39,7 @@ def page(study: StoredStudy) -> Iterator[Block]:
     yield Heading("Recovery of the true parameters")
     if "rmse" in plots:
         yield Picture("rmse")
-    for number, each in enumerate(largest(study), 1):
+    for number, each in enumerate(figures.detailed(study), 1):
         blocks: list[Block] = list(filter(None, [tables.in_brief([each])]))
         if few and f"bias-coverage-{number}" in plots:
             blocks.append(Picture(f"bias-coverage-{number}"))
@@ -45,7 +49,7 @@ def page(study: StoredStudy) -> Iterator[Block]:
             blocks.append(Fold("Each parameter", [table]) if small else command)
         if blocks:
             yield from blocks if len(study.datasets) == 1 else [Fold(each.dataset, blocks)]
-    if table := tables.direction(largest(study)):
+    if table := tables.direction(figures.detailed(study)):
         yield Fold("Direction of the slopes, for any link", [table, *[Picture("direction")] * few])
 
 

@@ -1,17 +1,18 @@
 """Recovery and direction, as tables for people."""
 
 from ordbench.analysis.direction import angles
-from ordbench.analysis.estimates import lost_entirely
-from ordbench.analysis.pooling import Measure, Pooled, pooled
+from ordbench.analysis.estimates import SLOPE, lost_entirely
+from ordbench.analysis.pooling import CUTPOINTS, SLOPES, Measure, Pooled, pooled
 from ordbench.analysis.recovery import measures
 from ordbench.analysis.scenarios import Scenario, attempted
 from ordbench.analysis.wording import number, percent, with_error
 from ordbench.report.content import Table
 from ordbench.report.grid import Column, Grid, from_rows
 from ordbench.report.layout import heading, shortfall
+from ordbench.stored import CellFits
 
 POOLING = (
-    "± Monte Carlo error. Slopes, and cutpoints, are each pooled over those that every method "
+    "± Monte Carlo error. Cutpoints, and many slopes, are pooled over those that every method "
     "estimates, with bias away from zero as positive."
 )
 DIVERGING = "Means leave out estimates that diverged, and can mislead; the median error has all."
@@ -23,7 +24,14 @@ def _text(measure: Measure, tried: int) -> str:
 
 
 def name_of(row: Pooled) -> str:
-    return row.parameters[0] if len(row.parameters) == 1 else row.group
+    lone = row.group in (SLOPES, CUTPOINTS) and len(row.parameters) == 1
+    return row.parameters[0] if lone else row.group
+
+
+def has_direction(cell: CellFits) -> bool:
+    """Whether an angle says anything, which with a single feature it does not."""
+    names = () if cell.parameters is None else cell.parameters.names
+    return len({slope[1] for slope in map(SLOPE.fullmatch, names) if slope}) != 1
 
 
 def in_brief(scenarios: list[Scenario]) -> Table | None:
@@ -106,7 +114,7 @@ def direction(scenarios: list[Scenario]) -> Table | None:
                 Measure(row["angle"], row["angle_mcse"], row["used"]), attempted(cell)
             )
             for cell in each.cells
-            if (row := angles(each.study, cell))
+            if has_direction(cell) and (row := angles(each.study, cell))
         }
         for each in scenarios
     ]

@@ -1,0 +1,1 @@
+"""Factorial designs: one measure across every scenario."""
