@@ -21,6 +21,7 @@ from ordbench.analysis.wording import count, joined, percent, with_error
 from ordbench.stored import StoredStudy
 
 MOST_NAMED = 4  # results in one sentence
+FEW_REPLICATES = 400  # with fewer, a coverage of 0.92 often passes for 0.95
 FEWEST_FOR_BIAS = 10  # estimates; with fewer, a t test of their mean is not to be trusted
 
 
@@ -76,6 +77,8 @@ def on_calibration(study: StoredStudy, found: list[Effect]) -> Iterator[str]:
     if not (failed := departures(study, tested)):
         subjects = joined([names[key] for key in names if any(c.measure == key for c in tested)])
         yield f"No {subjects.replace(' and ', ' or ')} is off by more than Monte Carlo error."
+        if (most := max(attempted(each.effect.cell) for each in tested)) < FEW_REPLICATES:
+            yield f"With {count(most, 'replicate')}, only a large fault would show."
         return
     verb = "is" if len(failed) == 1 else "are"
     yield (
@@ -101,7 +104,7 @@ def _who(effect: Effect, found: list[Effect]) -> str:
 
 
 def on_power(found: list[Effect]) -> Iterator[str]:
-    """Give the powers, if they are few and of one scenario."""
+    """Give the powers if they are few and of one scenario, and otherwise their range."""
     powers = [each for each in found if each.kind == POWER and "rejection" in each.measures]
     if 0 < len(powers) <= MOST_NAMED and len({(e.cell.dataset, e.cell.n) for e in powers}) == 1:
         cell = powers[0].cell
@@ -111,6 +114,11 @@ def on_power(found: list[Effect]) -> Iterator[str]:
         ]
         where = f" on {cell.dataset}" * (len({each.cell.dataset for each in found}) > 1)
         yield f"With {cell.n:,} rows, power{where} is {joined(parts)}."
+    elif powers:
+        shares = [each.measures["rejection"].value for each in powers]
+        sizes = {each.cell.n for each in powers}
+        when = f"With {min(sizes):,} rows" if len(sizes) == 1 else "At the largest sizes"
+        yield f"{when}, the powers measured run from {min(shares):.2f} to {max(shares):.2f}."
 
 
 def size_text(answer: Answer) -> str:
@@ -143,6 +151,11 @@ def on_sample_size(study: StoredStudy, found: dict[Target, Search]) -> Iterator[
         ]
         where = f" on {next(iter(sizes)).dataset}" * (len(study.datasets) > 1)
         yield f"For {goal}{where}, the total sample size is {joined(parts)}."
+    elif powers:
+        shares = [each.measures["rejection"].value for each in powers]
+        sizes = {each.cell.n for each in powers}
+        when = f"With {min(sizes):,} rows" if len(sizes) == 1 else "At the largest sizes"
+        yield f"{when}, the powers measured run from {min(shares):.2f} to {max(shares):.2f}."
     else:
         least, most = (pick(each.n for each in sizes.values()) for pick in (min, max))
         yield f"For {goal}, the total sample sizes found run from {least:,.0f} to {most:,.0f}."

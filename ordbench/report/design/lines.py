@@ -14,6 +14,7 @@ from ordbench.report.curves import MOST_PANELS
 from ordbench.stored import StoredStudy
 
 WIDE_RANGE = 8  # positive numbers that span this factor go on a log axis
+DODGE = 2.5  # points by which neighbouring lines are set apart
 
 
 class Mark(NamedTuple):
@@ -58,20 +59,26 @@ def draw(
     study: StoredStudy, marks: list[Mark], x_label: str, measure: str, y_label: str
 ) -> tuple[Figure, dict[str, Any]]:
     """Give the figure, and each panel's axes by its name."""
+    from matplotlib.transforms import offset_copy
+
     legend = legend_for(study, [each.line for each in marks])
     parts: dict[str, dict[str, list[Mark]]] = {}
     for each in marks:
         parts.setdefault(each.panel, {}).setdefault(each.line, []).append(each)
     shown = list(parts)[:MOST_PANELS]
-    figure, grid = panels(len(shown), legend, 2.0 if len(shown) > 2 else 2.9, above=0.42)
+    figure, grid = panels(len(shown), legend, 2.0 if len(shown) > 2 else 2.9, 0.9, gap=0.9, above=0.42)
     for axes, panel in zip(grid, shown, strict=True):
         levels = list(dict.fromkeys(each.x for line in parts[panel].values() for each in line))
         words = any(isinstance(each, str) for each in levels)
-        for name, line in parts[panel].items():
+        gap = min(DODGE, 4 * DODGE / len(parts[panel]))
+        for i, (name, line) in enumerate(parts[panel].items()):
             rows = sorted((levels.index(m.x) if words else m.x, *m[3:]) for m in line)
             x, y, low, high = np.array(rows, float).T
-            axes.vlines(x, low, high, color=legend[name]["color"], linewidth=0.8, alpha=0.6)
-            axes.plot(x, y, **legend[name], alpha=0.9)
+            bars = axes.vlines(x, low, high, color=legend[name]["color"], linewidth=0.8, alpha=0.6)
+            # Equivalent methods would hide each other. The limits are set before the shift.
+            shift = gap * (i - (len(parts[panel]) - 1) / 2)
+            for drawn in (bars, *axes.plot(x, y, **legend[name])):
+                drawn.set_transform(offset_copy(axes.transData, figure, shift, units="points"))
         axes.set(xlabel=x_label, ylabel=y_label)
         axes.set_title(wrapped(panel, 40), loc="left")
         _x_axis(axes, levels)

@@ -12,6 +12,7 @@ from ordbench.analysis.wording import percent, title
 from ordbench.report.content import Block, Fold, Heading, Note, Picture, Plot, Section
 from ordbench.report.design import figures
 from ordbench.report.design.paper import measure_title, paper_table
+from ordbench.report.effects.section import leads
 from ordbench.stored import StoredStudy
 
 AXES = {"rejection": "rejection rate", "bias": "bias", "coverage": "coverage", "rmse": "RMSE"}
@@ -71,14 +72,16 @@ def plots(study: StoredStudy) -> dict[str, Plot]:
 def page(study: StoredStudy) -> Iterator[Block]:
     if not (drawn := plots(study)):
         return
-    found, first = effects.effects(study), _factors(study)[0]
+    found, first = effects.effects(study) if leads(study) else [], _factors(study)[0]
+    if not (measures := _measures(study, found)):
+        return
     yield Heading("Across the design")
-    for i, (measure, values) in enumerate(_measures(study, found).items()):
+    for i, (measure, values) in enumerate(measures.items()):
         scenarios, blocks = _scenarios(values), list[Block]()
         panels = scenarios / max(_levels(values, first) if first.of == "dataset" else 1, 1)
         if _name(measure, first) in drawn and panels <= FEW_PANELS:
             blocks.append(Picture(_name(measure, first)))
-        if _name(measure) in drawn and (panels > 1 or not blocks):
+        if _name(measure) in drawn and ((panels > 1 and not i) or not blocks):
             blocks.append(Picture(_name(measure)))
         table = paper_table(study, found, measure)
         if table and table.grid.rows <= MOST_ROWS and measure in AXES:

@@ -7,6 +7,7 @@ import numpy as np
 from ordbench.analysis import effects
 from ordbench.analysis.effects import Effect
 from ordbench.analysis.estimates import limits
+from ordbench.analysis.power import TYPE_I_ERROR
 from ordbench.analysis.sample_size import Target, searches
 from ordbench.analysis.wording import with_error
 from ordbench.report.canvas import DASHED, DOTTED, panels, short
@@ -21,6 +22,8 @@ COVERING, MISSING = "#9ecae1", "#D55E00"
 
 def power_curves(study: StoredStudy, found: list[Effect]) -> Figure:
     """Draw rejection rates against the size, or against the method where there is one size."""
+    if study.settings.get("power"):  # a search leaves a true null with only its pilot replicates
+        found = [e for e in found if e.kind != TYPE_I_ERROR and "rejection" in e.measures] or found
     values = effects.values(study, found, "rejection")
     titles = names.titles(study, [(each.cell.dataset, 0) for each in values])
     sizes = {each.cell.n for each in values}

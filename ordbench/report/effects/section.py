@@ -28,6 +28,7 @@ from ordbench.stored import CellFits, StoredStudy
 from ordbench.text import WIDTH
 
 MOST_ROWS, MOST_PAGE_ROWS = 24, 400  # of a table
+PAGE_WIDTH = 125  # characters
 FEW_PANELS = 12  # of power curves on the page
 
 
@@ -113,16 +114,16 @@ def page(study: StoredStudy) -> Iterator[Block]:
     yield from map(Alert, findings.shortfalls(study, searched))
     if not leads(study) or not (found := effects(study)):
         return
-    yield Heading("Estimates and tests")
+    yield Heading("Bias, coverage and power")
     if searched:
         yield tables.sample_sizes(study, searched)
     if _has_curves(study, found):
         yield Picture("power")
     few = featured(study, found)
     if len(few) <= MOST_ROWS:
-        yield tables.by_method(study, few)
+        yield tables.by_method(study, few, PAGE_WIDTH)
     if min(len(few), MOST_ROWS) < len(found) <= MOST_PAGE_ROWS:
-        yield Fold("Every scenario", [tables.by_method(study, found)])
+        yield Fold("Every scenario", [tables.by_method(study, found, PAGE_WIDTH)])
     zips = [(name, plot) for name, plot in _zips(study, few).items() if not plot.by_name_only]
     if zips:
         yield Fold("Zip plots of the intervals", [Picture(name) for name, _ in zips])

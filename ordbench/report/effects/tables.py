@@ -1,7 +1,5 @@
 """Effects and sample sizes, as tables for people."""
 
-import math
-
 from ordbench.analysis.effects import Effect
 from ordbench.analysis.estimates import label_of
 from ordbench.analysis.findings import size_text
@@ -24,7 +22,7 @@ def _text(effect: Effect, measure: str) -> str:
     return with_error(value, mcse) + shortfall(used, attempted(effect.cell)) * (measure != "rmse")
 
 
-def by_method(study: StoredStudy, found: list[Effect], width: float = math.inf) -> Table:
+def by_method(study: StoredStudy, found: list[Effect], width: int) -> Table:
     """Give a row for each effect. RMSE is left out if the table would be wider than `width`."""
     places = [(each.cell.dataset, each.cell.n) for each in found]
     stub = names.stub(study, places)
