@@ -127,10 +127,18 @@ def test_methods_are_pooled_only_on_what_all_of_them_estimate():
         estimating("ordinal", ["coef[0]", "coef[1]", "cutpoint[0]"], 0, wide),
         estimating("binary", ["coef[0]"], 0, narrow),
     )
-    assert found["ordinal", "slopes"].rmse.value == pytest.approx(np.mean(wide[:, 0] ** 2) ** 0.5)
-    assert found["binary", "slopes"].rmse.value == pytest.approx(np.mean(narrow**2) ** 0.5)
+    assert found["ordinal", "x0"].rmse.value == pytest.approx(np.mean(wide[:, 0] ** 2) ** 0.5)
+    assert found["binary", "x0"].rmse.value == pytest.approx(np.mean(narrow**2) ** 0.5)
     assert found["ordinal", "cutpoints"].parameters == ["cutpoint[0]"]
-    assert len(found) == 3
+    assert len(found) == 4
+
+
+def test_a_treatment_stands_alone_however_many_slopes_there_are():
+    names = [f"coef[{j}]" for j in range(5)]
+    found = study([estimating("m", names, 0, np.ones((9, 5)) * [1, 1, 0, 1, 1])], False)
+    found.datasets["sim"] = replace(found.datasets["sim"], features=[*"ab", "treatment", *"cd"])
+    rows = pooled(*scenarios(found))
+    assert [(row.group, row.bias.value) for row in rows] == [("treatment", 0), ("slopes", 1)]
 
 
 def test_pooled_measures_have_errors_that_allow_for_correlation():
