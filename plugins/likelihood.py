@@ -48,7 +48,10 @@ class LikelihoodInference:
         tests = lr_tests(model, *self._rows)["p"].tolist()
         if model.nonparallel or getattr(model, "scale", None):
             names = self._names or [f"x{j}" for j in range(len(tests))]
-            return {f"any_effect[{name}]": Estimate(None, p=p) for name, p in zip(names, tests, strict=True)}
+            return {
+                f"any_effect[{name}]": Estimate(None, p=p)
+                for name, p in zip(names, tests, strict=True)
+            }
         limits: list[Any] = [()] * len(tests)
         if self.profile:
             table = profile_intervals(model, *self._rows, level)
@@ -60,13 +63,6 @@ class LikelihoodInference:
             low, high = ends or (None, None)
             found[f"coef[{j}]"] = Estimate(model.coef_[j], se, low, high, p)
         return found
-
-
-def _estimates(model: Any, level: float = 0.95) -> Estimates:
-    found = model.estimates()
-    if not isinstance(model, LikelihoodInference):
-        return found
-    return dataclasses.replace(found, estimands={**(found.estimands or {}), **model.own_answers(level)})
 
 
 def with_inference(method: Method) -> Method:
@@ -82,9 +78,18 @@ def with_inference(method: Method) -> Method:
             return model
         return LikelihoodInference(model, inference == "profile")
 
+    def estimates(model: Any, level: float = 0.95) -> Estimates | None:
+        tested = isinstance(model, LikelihoodInference)
+        assert method.estimates is not None
+        found = method.estimates(model.model if tested else model)
+        if found is None or not tested:
+            return found
+        estimands = {**(found.estimands or {}), **model.own_answers(level)}
+        return dataclasses.replace(found, estimands=estimands)
+
     signature = inspect.signature(method.factory)
     choice = inspect.Parameter("inference", inspect.Parameter.KEYWORD_ONLY, default="wald")
     vars(factory)["__signature__"] = signature.replace(
         parameters=[*signature.parameters.values(), choice]
     )
-    return dataclasses.replace(method, factory=factory, estimates=_estimates)
+    return dataclasses.replace(method, factory=factory, estimates=estimates)

@@ -6,6 +6,7 @@ from typing import Any
 
 import ordbench
 from ordbench import CumulativeBinary, CumulativeLink, Method, OneVsRest, StackedBias
+from ordbench.plugins.likelihood import with_inference
 
 
 class NewtonLogit(CumulativeLink):
@@ -60,11 +61,13 @@ def ordbench_methods() -> Iterator[Method]:
     yield Method("ovr", OneVsRest, linear=True)
     yield Method("cumulative-binary", CumulativeBinary, CumulativeBinary.estimates, linear=True)
     yield Method("stacked-bias", StackedBias, StackedBias.estimates, linear=True)
-    yield Method("newton-logistic", NewtonLogit, NewtonLogit.estimates, linear=True)
-    yield Method(
-        "cumulative-link",
-        partial(CumulativeLink, link="probit"),
-        CumulativeLink.estimates,
-        description="The cumulative link model, with a probit link unless another is given.",
-        linear=True,
+    yield with_inference(Method("newton-logistic", NewtonLogit, NewtonLogit.estimates, linear=True))
+    yield with_inference(
+        Method(
+            "cumulative-link",
+            partial(CumulativeLink, link="probit"),
+            CumulativeLink.estimates,
+            description="The cumulative link model, with a probit link unless another is given.",
+            linear=True,
+        )
     )

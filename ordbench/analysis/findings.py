@@ -151,11 +151,6 @@ def on_sample_size(study: StoredStudy, found: dict[Target, Search]) -> Iterator[
         ]
         where = f" on {next(iter(sizes)).dataset}" * (len(study.datasets) > 1)
         yield f"For {goal}{where}, the total sample size is {joined(parts)}."
-    elif powers:
-        shares = [each.measures["rejection"].value for each in powers]
-        sizes = {each.cell.n for each in powers}
-        when = f"With {min(sizes):,} rows" if len(sizes) == 1 else "At the largest sizes"
-        yield f"{when}, the powers measured run from {min(shares):.2f} to {max(shares):.2f}."
     else:
         least, most = (pick(each.n for each in sizes.values()) for pick in (min, max))
         yield f"For {goal}, the total sample sizes found run from {least:,.0f} to {most:,.0f}."

@@ -78,6 +78,9 @@ class Search:
         self.refused, self._uneven = refused, [n for n in refused if n % self._unit]
         bounds = [n for n in refused if n not in self._uneven]
         first, last = min(self._tried), max(self._tried)
+        # An uneven size may have been refused for lying out of range, like one beside it.
+        sides = {n > last for n in bounds}
+        self._has_gaps = any(first < n < last or (n > last) not in sides for n in self._uneven)
         self._least = max([SMALLEST, *((n + first) // 2 for n in bounds if n < first)])
         self._most = min([limits.largest, *((n + last) // 2 for n in bounds if n > last)])
 
@@ -100,8 +103,7 @@ class Search:
         if self.null:
             return Answer(NULL)
         least, most = self._bracket
-        has_gaps = any(min(self._tried) < n < max(self._tried) for n in self._uneven)
-        step = self._unit if has_gaps else 1
+        step = self._unit if self._has_gaps else 1
         if self._precise and not self._near_line:
             return Answer(FOUND, most, least + step, most)
         if line := self._line:

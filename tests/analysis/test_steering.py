@@ -13,7 +13,9 @@ CAP = {"max_seeds": 20_000}
 
 
 def wanted(cells, **settings):
-    return {each.method: each.replicates for each in requests(study(cells, False, **CAP | settings))}
+    return {
+        each.method: each.replicates for each in requests(study(cells, False, **CAP | settings))
+    }
 
 
 def test_only_the_cells_that_need_replicates_get_them():

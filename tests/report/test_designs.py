@@ -58,7 +58,11 @@ def test_every_figure_and_the_page_can_be_drawn(results):
 def test_the_paper_table_has_scenarios_down_and_methods_across(results):
     lines = export(results, "paper", "markdown", {"metric": "power"}).splitlines()
     head, _, *rows = ([c.strip() for c in x.split("|")[1:-1]] for x in lines if x.startswith("|"))
-    assert (head[:4], len(head), len(rows)) == (["odds_ratio", "allocation", "n", "wilcoxon"], 6, 12)
+    assert (head[:4], len(head), len(rows)) == (
+        ["odds_ratio", "allocation", "n", "wilcoxon"],
+        6,
+        12,
+    )
     found = np.array([re.findall(r"[\d.]+", row[3]) for row in rows], float)
     right = results.table("power").query("method == 'wilcoxon'")[["rejection", "rejection_mcse"]]
     np.testing.assert_allclose(found, right, atol=0.0051)
@@ -69,7 +73,9 @@ def test_the_paper_table_has_scenarios_down_and_methods_across(results):
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_the_paper_table_compiles_and_fits_the_page(results):
     tables = "\n".join(export(results, "paper", "latex", {"metric": m}) for m in ("bias", "power"))
-    Path("t.tex").write_text(rf"\documentclass{{article}}\begin{{document}}{tables}\end{{document}}")
+    Path("t.tex").write_text(
+        rf"\documentclass{{article}}\begin{{document}}{tables}\end{{document}}"
+    )
     done = subprocess.run(["pdflatex", "-halt-on-error", "t.tex"], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
     assert "Overfull" not in done.stdout

@@ -28,7 +28,7 @@ def against_factor(
         if factor.of == "method":
             line = _without(study, each.cell.method, factor) + line[len(each.cell.method) :]
         x = level if factor.numeric else level_text(level)
-        panel = ", ".join(filter(None, [subject, title]))
+        panel = ",".join(filter(None, [subject, title]))
         marks.append(lines.Mark(panel, line, x, each.value, each.low, each.high))
     subjects = list(dict.fromkeys(each.subject for each in values))
     order = sorted(range(len(marks)), key=lambda i: subjects.index(values[i].subject))

@@ -66,7 +66,9 @@ def draw(
     for each in marks:
         parts.setdefault(each.panel, {}).setdefault(each.line, []).append(each)
     shown = list(parts)[:MOST_PANELS]
-    figure, grid = panels(len(shown), legend, 2.0 if len(shown) > 2 else 2.9, 0.9, gap=0.9, above=0.42)
+    figure, grid = panels(
+        len(shown), legend, 2.0 if len(shown) > 2 else 2.9, 0.9, gap=0.9, above=0.42
+    )
     for axes, panel in zip(grid, shown, strict=True):
         levels = list(dict.fromkeys(each.x for line in parts[panel].values() for each in line))
         words = any(isinstance(each, str) for each in levels)

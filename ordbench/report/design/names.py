@@ -35,10 +35,10 @@ def stub(study: StoredStudy, places: Sequence[tuple[str, int]]) -> list[Column]:
 
 
 def titles(study: StoredStudy, places: Sequence[tuple[str, int]], without: str = "") -> list[str]:
-    """Give a short title for each place, from all the factors but one."""
+    """Give each place a short title from all the factors but one, in the form of a spec."""
     columns = {name: cells for name, cells in varying(study, places).items() if name != without}
     return [
-        ", ".join(
+        ",".join(
             cells[i]
             if name == DATA
             else f"{name}={cells[i].replace(',', '') if name == SIZE else cells[i]}"

@@ -70,17 +70,21 @@ def paper_table(study: StoredStudy, found: list[Effect], measure: str) -> Table 
     # Rates compare across parameters, but errors are on each parameter's own scale.
     named = one_each and measure not in SHARES and len({each.subject for each in values}) > 1
     values.sort(key=lambda each: list(study.methods).index(each.cell.method))
-    across: dict[tuple[str, ...], dict[tuple[str, int, str], str]] = defaultdict(dict)
+    across: dict[tuple[str, str], dict[tuple[str, int, str], str]] = defaultdict(dict)
     for each, text in zip(values, _texts(values, measure), strict=True):
-        across[each.cell.method, *[f"({each.name})"] * named][row_of(each)] = text
+        across[each.cell.method, each.name * named][row_of(each)] = text
     columns = [
-        Column(heading, [texts.get(row, "") for row in rows], True)
-        for heading, texts in across.items()
+        Column(method, [texts.get(row, "") for row in rows] + [name] * named, True)
+        for (method, name), texts in across.items()
+    ]
+    footer = ["parameter", *[""] * len(stub)]
+    stub = [
+        c._replace(cells=[*c.cells, *[last] * named]) for c, last in zip(stub, footer, strict=False)
     ]
     fewer = any(each.used < attempted(each.cell) for each in values)
     note = f"{BRACKETS}{', and the fits used, if not all, in square ones' * fewer}."
     title = measure_title(study, found, measure) + names.shared(places)
-    return Table(title, Grid([*stub, *columns], len(stub)), note)
+    return Table(title, Grid([*stub, *columns], len(stub), int(named)), note)
 
 
 def export(study: StoredStudy, form: str, only: dict[str, Any]) -> str:

@@ -29,7 +29,7 @@ def power_curves(study: StoredStudy, found: list[Effect]) -> Figure:
     sizes = {each.cell.n for each in values}
     marks = [
         lines.Mark(
-            ", ".join(filter(None, [title, subject])),
+            ",".join(filter(None, [title, subject])),
             line,
             each.cell.n if len(sizes) > 1 else line,
             each.value,
