@@ -8,6 +8,7 @@ from typing import Any
 from ordbench.analysis import effects
 from ordbench.analysis.effects import MEASURES, SHARES, Effect, Value
 from ordbench.analysis.estimates import check_parameter_names
+from ordbench.analysis.factors import with_factors
 from ordbench.analysis.power import POWER, TYPE_I_ERROR, UNKNOWN, significance
 from ordbench.analysis.scenarios import attempted, scored_metrics
 from ordbench.analysis.wording import percent, with_error
@@ -103,7 +104,7 @@ def export(study: StoredStudy, form: str, only: dict[str, Any]) -> str:
     if measure not in known:
         raise unknown("measure", measure, known)
     if form == "csv":
-        return as_csv(effects.paper(study, [measure]))
+        return as_csv(with_factors(study, effects.paper(study, [measure] * ("metric" in only))))
     table = paper_table(study, found, measure)
     assert table is not None
     caption = f"{measure_title(study, found, measure)}. {table.note}"

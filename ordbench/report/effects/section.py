@@ -37,12 +37,13 @@ def leads(study: StoredStudy) -> bool:
     settings = study.settings
     if not settings["test_size"] or settings.get("power") or settings.get("parameters"):
         return True
-    return any(has_treatment(study, each) for each in study.datasets) or any(
-        not SLOPE.fullmatch(name) and not is_cutpoint(name)
+    with_estimands = {
+        cell.dataset
         for cell in study.cells
         if cell.parameters is not None
-        for name in cell.parameters.names
-    )
+        and not all(SLOPE.fullmatch(name) or is_cutpoint(name) for name in cell.parameters.names)
+    }
+    return all(has_treatment(study, each) or each in with_estimands for each in study.datasets)
 
 
 def featured(study: StoredStudy, found: list[Effect]) -> list[Effect]:

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 from ordbench.analysis.effects import effects
 from ordbench.analysis.scenarios import largest
-from ordbench.report.content import FEW_DATASETS, Block, Fold, Heading, Note, Picture, Section, Text
+from ordbench.report.content import FEW_DATASETS, Block, Fold, Heading, Note, Picture, Section, Table, Text
 from ordbench.report.effects.section import leads
 from ordbench.report.layout import FEW_COLUMNS, shown
 from ordbench.report.recovery import figures, tables
 from ordbench.stored import StoredStudy
+from ordbench.text import WIDTH
 
-MOST_ROWS = 24  # in the terminal
+MOST_ROWS = 16  # in the terminal
 MOST_PARAMETERS = 400  # rows of one data set's table on the page
 
 
@@ -20,15 +21,20 @@ def answer(study: StoredStudy) -> Iterator[Block]:
         yield Picture("rmse")
 
 
+def _too_long(table: Table | None) -> bool:
+    return table is not None and table.grid.rows * len(table.grid.pieces(WIDTH)) > MOST_ROWS
+
+
 def summary(study: StoredStudy) -> Iterator[Block]:
     if leads(study) and any(each.measures.keys() - {"rejection"} for each in effects(study)):
         return  # that section has given the parameters of interest
     found = shown(study)
+    several = len(study.datasets) > 1
     table = tables.in_brief(found)
-    if table and table.grid.rows > MOST_ROWS:
+    if _too_long(table):
         table = tables.in_brief(largest(study))
-    if table and table.grid.rows > MOST_ROWS and len(study.datasets) > 1:
-        table = tables.first_group(largest(study))
+    if _too_long(table):
+        table = tables.first_group(largest(study)) if several else tables.in_brief(largest(study), cutpoints=False)
     yield from filter(None, [table, tables.direction(found) if len(found) <= FEW_COLUMNS else None])
 
 

@@ -34,9 +34,10 @@ def has_direction(cell: CellFits) -> bool:
     return len({slope[1] for slope in map(SLOPE.fullmatch, names) if slope}) != 1
 
 
-def in_brief(scenarios: list[Scenario]) -> Table | None:
+def in_brief(scenarios: list[Scenario], cutpoints: bool = True) -> Table | None:
     """Give a row for each method and group of parameters."""
     found = [row for each in scenarios for row in pooled(each)]
+    found = [row for row in found if cutpoints or row.group != CUTPOINTS]
     if not found:
         return None
     level, any_diverged = scenarios[0].study.settings["level"], any(r.diverged for r in found)
@@ -54,7 +55,9 @@ def in_brief(scenarios: list[Scenario]) -> Table | None:
     varying = [column for column in grid.columns[:2] if len(set(column.cells)) > 1]
     place = [f" on {rows[0][0]}", f" with {rows[0][1]} rows"]
     title = "".join(text for text, c in zip(place, grid.columns, strict=False) if c not in varying)
-    grid = Grid([*varying, *grid.columns[2:]], len(varying) + 2)
+    whole = all(row.bias.used == attempted(row.cell) for row in found)
+    rest = [column for column in grid.columns[2:] if not (whole and column.heading == "used")]
+    grid = Grid([*varying, *rest], len(varying) + 2)
     return Table(
         f"Parameter recovery{title}", grid, f"{POOLING} {DIVERGING * any_diverged}".strip()
     )
