@@ -37,7 +37,8 @@ def test_every_table_exports_and_csv_keeps_every_bit(cli):
         np.testing.assert_array_equal(exact, floats)
         for form in ("table", "markdown", "latex", "html"):
             shown = cli("report", "out", f"--table={name}", f"--format={form}").stdout
-            assert shown.count("stacked-bias") == text.count("stacked-bias")
+            if name != "paper":  # which sets methods across
+                assert shown.count("stacked-bias") == text.count("stacked-bias")
     assert cli("report", "out", "--metric=mae", "--method=ovr").stdout.count("\n") == 2
     assert 'did you mean "scores"' in cli("report", "out", "--table=score", status=2).stderr
 

@@ -4,7 +4,17 @@ from collections.abc import Iterator
 
 from ordbench.analysis.effects import effects
 from ordbench.analysis.scenarios import largest
-from ordbench.report.content import FEW_DATASETS, Block, Fold, Heading, Note, Picture, Section, Table, Text
+from ordbench.report.content import (
+    FEW_DATASETS,
+    Block,
+    Fold,
+    Heading,
+    Note,
+    Picture,
+    Section,
+    Table,
+    Text,
+)
 from ordbench.report.effects.section import leads
 from ordbench.report.layout import FEW_COLUMNS, shown
 from ordbench.report.recovery import figures, tables
@@ -34,7 +44,11 @@ def summary(study: StoredStudy) -> Iterator[Block]:
     if _too_long(table):
         table = tables.in_brief(largest(study))
     if _too_long(table):
-        table = tables.first_group(largest(study)) if several else tables.in_brief(largest(study), cutpoints=False)
+        table = (
+            tables.first_group(largest(study))
+            if several
+            else tables.in_brief(largest(study), cutpoints=False)
+        )
     yield from filter(None, [table, tables.direction(found) if len(found) <= FEW_COLUMNS else None])
 
 
