@@ -1,7 +1,7 @@
 """Friedman's test, Wilcoxon's signed-rank test and Holm's correction.
 
 They give SciPy's p-values. Where a few data sets have ties, `scipy.stats.wilcoxon` tries every
-assignment of signs in turn, which takes seconds for each of a study's hundreds of pairs.
+assignment of signs in turn, which at 13 data sets takes half a second for each of many pairs.
 """
 
 import functools
