@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 import ordbench
 from ordbench import AdjacentCategory, ContinuationRatio, CumulativeLink, Estimates, Method
+from ordbench.plugins.likelihood import with_inference
 
 # What a column needs before `partial-proportional` gives it a slope for each cutpoint.
 ROWS_PER_SIDE = 5  # in every class, both at its commonest value and away from it
@@ -16,26 +17,22 @@ ROWS_PER_COLUMN = 8  # in the rarest class, for each such column
 MOST_SLOPES = 400  # of all such columns together, which keeps the fit cheap
 
 
-class PartialProportional:
+class PartialProportional(CumulativeLink):
     """The cumulative link model, with a slope for each cutpoint where the data can support one.
 
-    `nonparallel` may name the columns instead. Other parameters are `CumulativeLink`'s.
+    That is what `nonparallel="auto"` means here. It may also list the columns, as usual.
     """
 
-    def __init__(self, link: str = "logit", nonparallel: Any = "auto", **options: Any) -> None:
-        self.model = CumulativeLink(link, nonparallel=nonparallel, **options)
-        self.automatic = isinstance(nonparallel, str) and nonparallel == "auto"
-
-    def __getattr__(self, name: str) -> Any:
-        if name == "model":  # while it is being unpickled
-            raise AttributeError(name)
-        return getattr(self.model, name)
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Any:
-        if self.automatic:
-            self.model.nonparallel = supported_columns(np.asarray(X), y, sample_weight)
-        self.model.fit(X, y, sample_weight, groups=groups)
-        return self
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, groups: Any = None
+    ) -> Self:
+        given = self.nonparallel
+        if isinstance(given, str) and given == "auto":
+            self.nonparallel = supported_columns(np.asarray(X, float), y, sample_weight)
+        try:
+            return super().fit(X, y, sample_weight, offset, groups)
+        finally:
+            self.nonparallel = given
 
 
 def supported_columns(X: Any, y: Any, weights: Any = None) -> list[int]:
@@ -84,21 +81,29 @@ def adjacent_estimates(model: AdjacentCategory) -> Estimates:
 @ordbench.hookimpl
 def ordbench_methods() -> Iterator[Method]:
     yield Method(
-        "partial-proportional", PartialProportional, lambda model: model.estimates(), linear=True
-    )
-    yield Method(
-        "continuation-ratio",
-        ContinuationRatio,
-        ContinuationRatio.estimates,
-        description="A model of stopping at each class, given that it was reached.",
+        "partial-proportional",
+        partial(PartialProportional, nonparallel="auto"),
+        CumulativeLink.estimates,
+        description="The cumulative logit model, with a slope for each cutpoint where data allow.",
         linear=True,
     )
-    yield Method(
-        "adjacent-category",
-        AdjacentCategory,
-        adjacent_estimates,
-        description="A logistic model of each class against the next.",
-        linear=True,
+    yield with_inference(
+        Method(
+            "continuation-ratio",
+            ContinuationRatio,
+            ContinuationRatio.estimates,
+            description="A model of stopping at each class, given that it was reached.",
+            linear=True,
+        )
+    )
+    yield with_inference(
+        Method(
+            "adjacent-category",
+            AdjacentCategory,
+            adjacent_estimates,
+            description="A logistic model of each class against the next.",
+            linear=True,
+        )
     )
     yield Method(
         "firth",

@@ -1,6 +1,6 @@
 """Times ordbench beside its peers, in one run.
 
-    uv run --group peers python benchmarks/peers/compare.py [fit] [predict] [forms]
+    uv run --group peers python benchmarks/peers/compare.py [fit] [wide] [predict] [forms]
 
 Each time is the best of several calls, from the public call to its return. A peer gets
 its default tolerance and the better of one or all BLAS threads. "off" is the largest
@@ -11,6 +11,7 @@ import os
 import sys
 import time
 import warnings
+from functools import partial
 
 # These slow a current OpenBLAS down, and must go before NumPy loads it.
 os.environ.pop("OPENBLAS_CORETYPE", None)
@@ -26,7 +27,7 @@ from threadpoolctl import threadpool_limits
 
 import ordbench
 
-SHAPES = [(1_000, 2, 4), (10_000, 10, 5), (100_000, 20, 5), (1_000_000, 10, 5)]
+SHAPES = [(1_000, 2, 4), (10_000, 10, 5), (100_000, 20, 5)]
 NOISE = {"logit": stats.logistic, "probit": stats.norm, "cloglog": stats.gumbel_l}
 SOLVERS = ("lbfgs", "newton-cholesky")
 
@@ -38,7 +39,7 @@ def draw(n, p, classes, link="logit"):
     return X, np.searchsorted(np.quantile(latent, np.arange(1, classes) / classes), latent)
 
 
-def best_time(call, budget=0.6):
+def best_time(call, budget=0.15):
     best, calls, start = np.inf, 0, time.perf_counter()
     while calls < 3 or time.perf_counter() - start < budget:
         before = time.perf_counter()
@@ -85,7 +86,7 @@ def race(call, shape, ours, peers, exact=None):
             with threadpool_limits(threads):
                 timings.append((*best_time(peer), name))
     theirs, slopes, name = min(timings, key=lambda timing: timing[0])
-    time.sleep(0.3)  # BLAS threads spin for a while after a call
+    time.sleep(0.15)  # BLAS threads spin for a while after a call
     mine, model = best_time(ours)
     errors = ""
     if exact:
@@ -99,11 +100,11 @@ def logistic(X, y, solver, intercept=True):
     return model.fit(X, y).coef_[0]
 
 
-def stacked_logistic(X, y, solver, dense):
+def stacked_logistic(X, y, solver):
     m = y.max()
     bias = sparse.kron(-sparse.eye(m), np.ones((len(X), 1)))
     copies = np.tile(X, (m, 1))
-    matrix = np.hstack([copies, bias.toarray()]) if dense else sparse.hstack([copies, bias], "csr")
+    matrix = np.hstack([copies, bias.toarray()])
     return logistic(matrix, (y > np.arange(m)[:, None]).ravel(), solver, False)[: X.shape[1]]
 
 
@@ -149,9 +150,7 @@ def race_reduction(shape, estimator):
 
 def race_stacked(shape):
     X, y = draw(*shape)
-    peers = {solver: lambda s=solver: stacked_logistic(X, y, s, True) for solver in SOLVERS}
-    if shape[2] > 10:
-        peers["lbfgs, sparse"] = lambda: stacked_logistic(X, y, "lbfgs", False)
+    peers = {solver: lambda s=solver: stacked_logistic(X, y, s) for solver in SOLVERS}
     race(
         "`StackedBias`",
         shape,
@@ -162,19 +161,30 @@ def race_stacked(shape):
 
 
 def fit():
-    for shape in [*SHAPES, (20_000, 10, 100)]:
+    for shape in [*SHAPES, (1_000_000, 10, 5), (20_000, 10, 100)]:
         race_cumulative(shape)
-    race_cumulative((50_000, 200, 5), standard_errors=False)
-    for link in ("probit", "cloglog"):
-        for shape in SHAPES:
-            race_cumulative(shape, link)
+    for shape in SHAPES:
+        race_cumulative(shape, "probit")
     for shape in SHAPES:
         race_binary(shape)
     for estimator in (ordbench.OneVsRest, ordbench.CumulativeBinary):
         for shape in SHAPES:
             race_reduction(shape, estimator)
-    for shape in [*SHAPES, (20_000, 10, 30)]:
+    for shape in SHAPES:
         race_stacked(shape)
+
+
+def wide():
+    """Without standard errors. Under a ridge, "off" is measured from our fit with a Hessian."""
+    for shape in [(45_000, 210, 5), (5_000, 300, 5)]:
+        race_cumulative(shape, standard_errors=False)
+    for shape in [(2_000, 1_500, 5), (300, 4_000, 5)]:
+        X, y = draw(*shape)
+        model = ordbench.CumulativeLink(alpha=10, standard_errors=False)
+        exact = ordbench.CumulativeLink(alpha=10).fit(X, y).coef_
+        peers = {"POM": lambda X=X, y=y: POM(alpha=10).fit(X, y).coef_}
+        call = "`CumulativeLink` logit, alpha 10, no SEs"
+        race(call, shape, partial(model.fit, X, y), peers, lambda _, exact=exact: exact)
 
 
 def predict():
@@ -216,6 +226,6 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     print("| call | rows × features, classes | ms | peer | ms | ratio | off: ours / peer |")
     print("|---|---|--:|---|--:|--:|---|")
-    parts = {part.__name__: part for part in (fit, predict, forms)}
+    parts = {part.__name__: part for part in (fit, wide, predict, forms)}
     for part in sys.argv[1:] or parts:
         parts[part]()

@@ -154,7 +154,7 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
 
     def _probabilities(self, X: Array, coef: Floats, cutpoints: Floats, *model: Any) -> Floats:
         """`model` is the rest of the arguments of the kernel's `predict`."""
-        coef = np.ascontiguousarray(coef if coef.ndim == 2 else coef[None], np.float64)
+        coef = np.array(coef, np.float64, copy=None, order="C", ndmin=2)
         probabilities = kernel.predict(X, coef, np.ascontiguousarray(cutpoints, np.float64), *model)
         if probabilities is None:
             require_finite(X, self)
