@@ -166,6 +166,8 @@ def shortfalls(study: StoredStudy, found: dict[Target, Search]) -> Iterator[str]
         return joined(list(dict.fromkeys(names))) if hit else ""
 
     cap = f"{study.settings.get('max_seeds', 0):,} replicates a cell, which --max-seeds raises"
+    if study.settings.get("power") and all(each.real for each in study.datasets.values()):
+        yield "--power has no effect: it needs simulated data, such as the trial generator's."
     if who := ending(CAPPED):
         yield f"The search for {who} stopped before its answer was precise. The cap is {cap}."
     if who := ending(TOO_HIGH):

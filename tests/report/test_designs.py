@@ -79,3 +79,10 @@ def test_the_paper_table_compiles_and_fits_the_page(results):
     done = subprocess.run(["pdflatex", "-halt-on-error", "t.tex"], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
     assert "Overfull" not in done.stdout
+
+
+def test_a_page_is_drawn_where_a_method_never_fits_and_there_is_one_feature():
+    plugins = "trial,newton-logistic,dichotomised[cut=9]"
+    results = ordbench.run(plugins=plugins, sizes=[40], seeds=3, test_size=0)
+    assert results.table("power").used.tolist() == [3, 0]
+    assert "Direction of the slopes" not in results.to_html()

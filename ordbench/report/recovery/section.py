@@ -69,7 +69,7 @@ def page(study: StoredStudy) -> Iterator[Block]:
             blocks.append(Fold("Each parameter", [table]) if small else command)
         if blocks:
             yield from blocks if len(study.datasets) == 1 else [Fold(each.dataset, blocks)]
-    if table := tables.direction(figures.detailed(study)):
+    if "direction" in plots and (table := tables.direction(figures.detailed(study))):
         yield Fold("Direction of the slopes, for any link", [table, *[Picture("direction")] * few])
 
 
