@@ -89,9 +89,7 @@ def page(study: StoredStudy) -> Iterator[Block]:
         label = measure_title(study, found, measure) if measure in AXES else title(measure)
         yield from [Fold(label, blocks)] if i and blocks else blocks
     if not all(dataset.real for dataset in study.datasets.values()):
-        yield Note(
-            "`ordbench report --table paper --metric NAME --format latex` sets one as a table."
-        )
+        yield Note("For LaTeX, run: ordbench report --table paper --metric NAME --format latex")
 
 
 SECTION = Section(page=page, plots=plots)

@@ -96,7 +96,7 @@ def summary(study: StoredStudy) -> Iterator[Block]:
         shown = _by_scenario(study, found)
         shown = _by_scenario(study, few) if any(t.grid.rows > MOST_ROWS for t in shown) else shown
     if any(each.grid.rows > 2 * MOST_ROWS for each in shown):
-        yield Note("`ordbench report --table paper --metric NAME` gives power, bias or coverage.")
+        yield Note("For power, bias or coverage, run: ordbench report --table paper --metric NAME")
     else:
         notes = [each.note for each in shown]
         yield from (each._replace(note=max(notes, key=len) * (each is shown[-1])) for each in shown)

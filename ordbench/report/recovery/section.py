@@ -64,7 +64,7 @@ def page(study: StoredStudy) -> Iterator[Block]:
         if few and f"bias-coverage-{number}" in plots:
             blocks.append(Picture(f"bias-coverage-{number}"))
         if table := tables.by_parameter(each):
-            command = Note("`ordbench report --table recovery` gives each parameter.")
+            command = Note("For each parameter, run: ordbench report --table recovery")
             small = table.grid.rows <= MOST_PARAMETERS
             blocks.append(Fold("Each parameter", [table]) if small else command)
         if blocks:

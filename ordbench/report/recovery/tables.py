@@ -77,7 +77,8 @@ def first_group(scenarios: list[Scenario]) -> Table | None:
         return None
     coverage = f"{percent(scenarios[0].study.settings['level'])} coverage"
     grid = from_rows(["data set", "", "least RMSE", "n", "RMSE", coverage], rows, 3)
-    note = "± Monte Carlo error. A lead may be noise; `ordbench report --table recovery` has all."
+    note = "± Monte Carlo error. A lead may be noise. "
+    note += "For all, run: ordbench report --table recovery"
     return Table("Parameter recovery, by methods that have the true model", grid, note)
 
 
