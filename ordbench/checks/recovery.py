@@ -88,12 +88,12 @@ def estimates(subject: Subject) -> bool:
 
 def _efficient_errors(X: Floats, family: str, link: str) -> tuple[Floats, Floats]:
     """Give the slopes' errors by Fisher's information: if parallel, and if each is its own."""
-    z, (m, p) = CUTPOINTS - (X @ COEF)[:, None], (len(CUTPOINTS), len(COEF))
+    z, (m, p) = CUTPOINTS[:, None] - X @ COEF, (len(CUTPOINTS), len(COEF))
     # By each cutpoint's slopes, and then the cutpoint itself.
-    dz = np.einsum("kl,ij->iklj", np.eye(m), np.c_[-X, np.ones(len(X))]).reshape(len(X), m, -1)
+    dz = np.einsum("kl,ij->klji", np.eye(m), np.c_[-X, np.ones(len(X))]).reshape(m, -1, len(X))
     slopes = FAMILIES[family].derivatives(z, LINKS[link], dz)
     weights = 1 / FAMILIES[family].probabilities(z, LINKS[link]).clip(1e-12)
-    information = np.einsum("ic,ica,icb->ab", weights, slopes, slopes, optimize=True)
+    information = np.einsum("ci,cai,cbi->ab", weights, slopes, slopes, optimize=True)
     tied = np.c_[np.tile(np.eye(p + 1, p), (m, 1)), np.eye(m * (p + 1))[:, p :: p + 1]]
     shared, separate = (
         np.sqrt(np.linalg.inv(each).diagonal())

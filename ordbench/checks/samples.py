@@ -27,8 +27,8 @@ def _three_features(
     n: int, rng: np.random.Generator, family: str = "cumulative", link: str = "logit"
 ) -> Sample:
     X = CENTRE + SCALE * rng.normal(size=(n, 3))
-    probabilities = FAMILIES[family].probabilities(CUTPOINTS - (X @ COEF)[:, None], LINKS[link])
-    y = (rng.random((n, 1)) >= probabilities.cumsum(axis=1)[:, :-1]).sum(axis=1)
+    probabilities = FAMILIES[family].probabilities(CUTPOINTS[:, None] - X @ COEF, LINKS[link])
+    y = (rng.random(n) >= probabilities.cumsum(axis=0)[:-1]).sum(axis=0)
     scale = {f"scale[{j}]": 0.0 for j in range(3)}
     return Sample(X, y, 4, Truth(COEF, CUTPOINTS, link, family=family, estimands=scale))
 

@@ -80,7 +80,7 @@ def truth(generator: Generator, params: Params) -> bool:
     if family == "adjacent-category" and link not in (None, "logit"):
         raise InvalidOutput(f"the adjacent-category family has no {link} link")
     if link is not None and cutpoints is not None:
-        claimed = FAMILIES[family].probabilities(cutpoints - scores, LINKS[link])
+        claimed = FAMILIES[family].probabilities((cutpoints - scores).T, LINKS[link]).T
         _require_calibrated(sample, claimed.cumsum(axis=1)[:, :-1], "truth")
         return True
     fitted = sample.X @ CumulativeLink(link or "logit", alpha=1e-3).fit(sample.X, sample.y).coef_

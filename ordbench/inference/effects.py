@@ -108,7 +108,7 @@ def marginal_effects(
     """
     require_unpenalised(model, "marginal_effects")
     z, delta, names = critical_value(level), DeltaMethod(model), model.coef_names_
-    X = model.encode(X).astype(np.float64, copy=False)
+    X = np.asfortranarray(model.encode(X), np.float64)
     weights, offset = check_weights(sample_weight, len(X)), check_offset(offset, len(X))
     shares = np.full(len(X), 1 / len(X)) if weights is None else weights / weights.sum()
     products = find_products(X, names)

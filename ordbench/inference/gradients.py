@@ -12,14 +12,15 @@ from ordbench.inference.families import FAMILIES
 from ordbench.links import LINKS
 
 MAX_CLASSES = 200  # a row's gradients number the square of this
-PIECE = 1 << 18  # derivatives held at once
+PIECE = 1 << 16  # derivatives held at once, to stay in the cache
+FEWEST_ROWS = 16  # in a piece
 
 
 class Block(NamedTuple):
     """Some parameters' gradients: for each row and class, an outer product of two vectors."""
 
-    by_distance: Floats  # (n, n_classes, a)
-    columns: Floats  # (n, b)
+    by_distance: Floats  # (n_classes, a, n)
+    columns: Floats  # (b, n)
 
 
 class DeltaMethod:
@@ -47,7 +48,7 @@ class DeltaMethod:
 
     def errors(self, gradients: Floats) -> Floats:
         """Give standard errors, which are NaN for what depends on a parameter that diverged."""
-        variances = np.vecdot(gradients @ self.covariance, gradients)
+        variances = np.einsum("...a,...a->...", gradients @ self.covariance, gradients)
         unknown = gradients[..., self.diverged].any(axis=-1)
         return np.where(unknown, np.nan, np.sqrt(np.abs(variances)))
 
@@ -55,9 +56,10 @@ class DeltaMethod:
         """Give each row's probabilities, and their standard errors."""
         found = np.empty((2, len(X), self.layout.m + 1))
         for rows, probabilities, blocks in self._pieces(X, offset, len(self.covariance)):
-            parts = [a[..., None] * b[:, None, None] for a, b in blocks]
-            gradients = np.concatenate([p.reshape(*probabilities.shape, -1) for p in parts], axis=2)
-            found[:, rows] = probabilities, self.errors(gradients)
+            n_classes, n = probabilities.shape
+            parts = [(a[:, :, None] * b).reshape(n_classes, -1, n) for a, b in blocks]
+            gradients = np.concatenate(parts, axis=1).swapaxes(1, 2)
+            found[0, rows], found[1, rows] = probabilities.T, self.errors(gradients).T
         return found[0], found[1]
 
     def mean(self, X: Floats, offset: Floats | None, shares: Floats) -> Floats:
@@ -65,33 +67,36 @@ class DeltaMethod:
         n_classes = self.layout.m + 1
         total = np.zeros((n_classes, 1 + len(self.covariance)))
         for rows, probabilities, blocks in self._pieces(X, offset, self.layout.m):
-            parts = [np.tensordot(a, shares[rows, None] * b, (0, 0)) for a, b in blocks]
-            total[:, 0] += shares[rows] @ probabilities
-            total[:, 1:] += np.hstack([part.reshape(n_classes, -1) for part in parts])
+            parts = [(a @ (b * shares[rows]).T).reshape(n_classes, -1) for a, b in blocks]
+            total[:, 0] += probabilities @ shares[rows]
+            total[:, 1:] += np.hstack(parts)
         return total
 
     def _pieces(
         self, X: Floats, offset: Floats | None, width: int
     ) -> Iterator[tuple[slice, Floats, list[Block]]]:
         layout = self.layout
-        step = max(1, PIECE // (width * (layout.m + 1)))
+        # Cumulative curves that cross are sorted, as they are for predictions.
+        may_cross = layout.nonparallel and self.family is FAMILIES["cumulative"]
+        step = max(FEWEST_ROWS, PIECE // (width * (layout.m + 1)))
         for start in range(0, len(X), step):
-            x = X[rows := slice(start, start + step)]
-            z = self.cutpoints - x @ np.atleast_2d(self.coef).T
-            z -= 0 if offset is None else offset[rows, None]
-            inverse_scale = np.exp(-(x[:, layout.scale] @ self.scale_coef).clip(-300, 300))[:, None]
+            x = X[rows := slice(start, start + step)].T
+            inverse_scale = np.exp(-(self.scale_coef @ x[layout.scale]).clip(-300, 300))
+            z = self.cutpoints[:, None] - self.coef @ x - (0 if offset is None else offset[rows])
             z *= inverse_scale
-            # Cumulative curves that cross are sorted, as they are for predictions.
-            crossing = layout.nonparallel and self.family is FAMILIES["cumulative"]
-            order = z.argsort(axis=1) if crossing else np.arange(layout.m)[None]
-            ordered = np.take_along_axis(z, order, axis=1) if crossing else z
-            by_z = self.family.derivatives(ordered, self.link, np.eye(layout.m)[order])
-            by_cutpoint = by_z * inverse_scale[..., None]
-            by_scale = by_z @ z[..., None] if layout.scale else by_z[..., :0]
+            ordered, by_own = z, np.eye(layout.m)[..., None]
+            if may_cross and (z[1:] < z[:-1]).any():
+                ordered, by_own = (
+                    np.sort(z, axis=0),
+                    np.eye(layout.m)[z.argsort(axis=0)].swapaxes(1, 2),
+                )
+            by_z = self.family.derivatives(ordered, self.link, by_own)
+            by_cutpoint = by_z * inverse_scale if layout.scale else by_z
+            by_scale = (by_z * z).sum(axis=1, keepdims=True) if layout.scale else by_z[:, :0]
             blocks = [
-                Block(by_cutpoint, -x[:, layout.nonparallel]),
-                Block(by_cutpoint @ np.ones((layout.m, 1)), -x[:, layout.parallel]),
-                Block(by_scale, -x[:, layout.scale]),
-                Block(by_cutpoint, np.ones((len(x), 1))),
+                Block(by_cutpoint, -x[layout.nonparallel]),
+                Block(by_cutpoint.sum(axis=1, keepdims=True), -x[layout.parallel]),
+                Block(by_scale, -x[layout.scale]),
+                Block(by_cutpoint, np.ones((1, x.shape[1]))),
             ]
             yield rows, self.family.probabilities(ordered, self.link), blocks

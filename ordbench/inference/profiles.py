@@ -2,7 +2,7 @@
 
 import math
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from scipy import optimize
 
 from ordbench._arrays import Floats
 from ordbench._kernel import kernel
+from ordbench.estimators.fitting import routes
 from ordbench.estimators.layout import choose_columns
 from ordbench.estimators.link_model import LinkModel
 from ordbench.inference.validity import critical_value, require_likelihood, training_rows
@@ -21,9 +22,10 @@ MOST_ITERATIONS = 200
 LAST_CORRECTION = 1e-5
 MOST_REFITS = 60
 MOST_GROWTH = 4  # of the distance, from one refit to the next
-# A limit is infinite if the profile has not reached it this far away:
-MOST_ERRORS = 1e4  # in standard errors, from a finite estimate
-OPPOSITE_DISTANCES = (0, 1, 4, 16, 64)  # in slopes per standard deviation, beyond zero
+MOST_ERRORS = 1e4  # how far a profile that may level off is followed, in standard errors
+# Where to look beyond zero for the limit of a slope that diverged, per standard deviation of its
+# column. If the likelihood has not fallen by the last, other columns separate the classes.
+OPPOSITE_DISTANCES = (0, 1, 4, 16, 64)
 HIGHER_MAXIMUM = 0.01  # a gain that is more than a separated fit leaves unclaimed
 
 
@@ -72,13 +74,15 @@ def profile_intervals(
     z, layout, encoded = critical_value(level), model._layout, model.coef_names_
     known = model._feature_names(), encoded, model.coef_columns_
     wanted = set(choose_columns("columns", True if columns is None else columns, *known))
-    _, rows = training_rows(model, X, y, sample_weight, offset)
+    data, rows = training_rows(model, X, y, sample_weight, offset)
     sources = layout.slope_columns
     slopes = [j for j in layout.summary_order() if j < len(sources) and sources[j] in wanted]
-    likelihood = kernel.Model(
-        rows, range(layout.m + 1), model._settings.family, model._settings.link
-    )
-    found = [_Profile(model, rows, likelihood, j).interval(z) for j in slopes]
+    as_fitted = _likelihood(model, rows, np.concatenate(model._solution[:2]))
+    for_scale = _centred_scale(model, data) if layout.scale and offset is None else as_fitted
+    first_scale = len(sources) - len(layout.scale)
+    found = [
+        _Profile(model, as_fitted if j < first_scale else for_scale, j).interval(z) for j in slopes
+    ]
     names = layout.names(encoded, model._cutpoint_names() if layout.nonparallel else [])
     estimate, low, high = np.array([each[:3] for each in found]).reshape(-1, 3).T
     return pd.DataFrame(
@@ -88,19 +92,43 @@ def profile_intervals(
     )
 
 
+class _Likelihood(NamedTuple):
+    rows: kernel.Rows
+    model: kernel.Model
+    estimates: Floats  # the slopes in the kernel's order, and then the cutpoints
+
+
+def _likelihood(model: LinkModel, rows: kernel.Rows, estimates: Floats) -> _Likelihood:
+    family, link = model._settings.family, model._settings.link
+    return _Likelihood(rows, kernel.Model(rows, range(rows.n_classes), family, link), estimates)
+
+
+def _centred_scale(model: LinkModel, data: routes.Data) -> _Likelihood:
+    """Take a typical row's scale as the unit, which leaves the scale effects as they are.
+
+    With a year as a scale column, the other parameters would otherwise move like exp(2000 * gamma).
+    """
+    origin = np.average(data.X[:, data.layout.scale], axis=0, weights=data.weights)
+    (slopes, cutpoints), r = model._solution[:2], len(origin)
+    factor = np.exp(-origin @ slopes[-r:])
+    estimates = np.concatenate([factor * slopes[:-r], slopes[-r:], factor * cutpoints])
+    return _likelihood(model, routes.kernel_rows(data, origin), estimates)
+
+
 class _Profile:
     """The likelihood, maximised over all parameters but slope j of the kernel's vector."""
 
-    def __init__(self, model: LinkModel, rows: kernel.Rows, likelihood: kernel.Model, j: int):
-        self.likelihood, self.solution, self.j = likelihood, model._solution, j
-        self.estimates = np.concatenate(self.solution[:2])
+    def __init__(self, model: LinkModel, likelihood: _Likelihood, j: int) -> None:
+        self.rows, self.likelihood, self.estimates = likelihood
+        self.solution, self.j = model._solution, j
         self.n_slopes, layout = len(self.solution.coef), model._layout
-        q, self.rows = len(layout.nonparallel), rows
+        self.concave = not layout.scale and model._settings.link != "cauchit"
+        q = len(layout.nonparallel)
         column = j % q if j < layout.m * q else j - (layout.m - 1) * q
-        centres, spreads = rows.units
+        centres, spreads = self.rows.units
         self.unit = 1 / spreads[column]
-        # How the other parameters move with this slope. At first this keeps the mean score and
-        # the gaps between the curves; each refit then shows better.
+        # How the parameters move with this slope from one refit to the next. The first guess keeps
+        # the mean score and the gaps between the curves; later ones follow the last refit.
         self.parallel_move = np.zeros(len(self.estimates))
         self.parallel_move[slice(column, layout.m * q, q) if column < q else j] = 1
         self.parallel_move[self.solution.dropped] = 0
@@ -121,8 +149,6 @@ class _Profile:
             except _NoLimit as error:
                 limits.append(np.nan)
                 reason = str(error)
-        if math.inf in map(abs, limits):
-            reason = reason or "the likelihood levels off before it reaches the limit"
         if diverged:  # with neither limit, even its sign is unknown
             estimate = np.nan if limits == [-np.inf, np.inf] else math.copysign(np.inf, estimate)
         return estimate, limits[0], limits[1], reason
@@ -159,8 +185,8 @@ class _Profile:
             self.move = (point - self.estimates) / (side * distance)
             self.move[self.j] = 1
             inside, outside = (distance, outside) if root < z else (inside, distance)
-            if inside > MOST_ERRORS * se:
-                return side * math.inf
+            if inside > MOST_ERRORS * se and not self.concave:
+                raise _NoLimit(f"there is no limit within {MOST_ERRORS:,.0f} standard errors")
             ratio = distance / root if root else math.inf
             trend = (ratio - last_ratio) / (root - last_root) if root != last_root else math.nan
             guess = z * (ratio + (trend * (z - root) if math.isfinite(trend) else 0))

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from by_hand import MODELS, deviance_holding, sample
 from numpy.testing import assert_allclose
+from oracles import REFERENCE, read_case
 from scipy import stats
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -15,6 +16,7 @@ from sklearn.pipeline import make_pipeline
 import ordbench
 from ordbench import AdjacentCategory, ContinuationRatio, CumulativeLink, NewtonLogistic
 from ordbench.inference import lr_tests, parallel_tests, profile_intervals
+from ordbench.plugins.violations import non_proportional
 
 FUNCTIONS = pytest.mark.parametrize("function", [lr_tests, parallel_tests, profile_intervals])
 FAMILIES = pytest.mark.parametrize(
@@ -211,8 +213,47 @@ def test_slopes_that_cannot_differ_or_already_do_are_not_tested():
 
 @FAMILIES
 def test_the_test_of_parallel_slopes_finds_the_column_that_needs_it(model):
-    from ordbench.plugins.violations import non_proportional
-
     drawn = non_proportional(3000, np.random.default_rng(0))
     table = parallel_tests(clone(model).fit(drawn.X, drawn.y), drawn.X, drawn.y)
     assert table.statistic["all"] >= table.statistic["x0"] > 10 * table.statistic["x1"]
+
+
+@pytest.mark.parametrize("path", sorted((REFERENCE / "hard").glob("*.csv")), ids=lambda p: p.stem)
+def test_on_hard_inputs_an_interval_excludes_zero_when_the_test_rejects(path):
+    X, y, weights = read_case(path)
+    model = quietly(CumulativeLink(), X, y, weights)
+    tests, limits = (each(model, X, y, weights) for each in (lr_tests, profile_intervals))
+    assert not limits.reason.str.contains("converge").any()
+    assert np.isfinite(limits[["low", "high"]][limits.reason == ""]).all(axis=None)
+    assert (((limits.low > 0) | (limits.high < 0)) == (tests.p < 0.05))[tests.df > 0].all()
+
+
+@pytest.mark.parametrize("origin", [5, 2000])
+def test_a_scale_effects_profile_does_not_depend_on_its_columns_origin(origin):
+    X, y, _, _ = sample()
+    first, second = (
+        profile_intervals(CumulativeLink(scale=[0]).fit(each, y), each, y)
+        for each in (X, np.add(X, [origin, 0, 0]))
+    )
+    assert_allclose(first.iloc[-1, :3].astype(float), second.iloc[-1, :3].astype(float), atol=1e-6)
+
+
+@pytest.mark.parametrize("label", [0, 3])
+def test_one_far_outlier_does_not_hide_a_limit(label):
+    X, y, _, _ = sample()
+    X[:, 2] = np.random.default_rng(1).normal(size=len(y))
+    rest = CumulativeLink().fit(X[1:], y[1:])
+    X[0, 2], y[0] = 1e7, label
+    side = "high" if label else "low"  # on this side of zero the outlier is fitted perfectly
+    model = CumulativeLink().fit(X, y)
+    limit, start = profile_intervals(model, X, y)[side]["x2"], rest.summary().estimate.to_numpy()
+    assert deviance_holding(model, 2, limit, X, y, start=start) == pytest.approx(3.8415, 1e-3)
+
+
+def test_nearly_collinear_columns_have_the_profile_of_their_centred_form():
+    X, y, _, _ = sample()
+    first, second = (
+        profile_intervals(CumulativeLink().fit(each, y), each, y).iloc[-1, :3].astype(float)
+        for each in (np.c_[x, x**2] for x in (X[:, 0], X[:, 0] + 2000))
+    )
+    assert_allclose(first, second, atol=1e-6)
