@@ -77,10 +77,11 @@ def study(plugins, n, seeds):
     return ordbench.run(plugins=plugins, sizes=[n], seeds=seeds, test_size=0)
 
 
-def coverage(seeds, n=500):
+def coverage(seeds, n=500, families=tuple(FAMILIES)):
     """Give the coverage of all Wald intervals, its range over parameters, and a profile's."""
     rows = {}
-    for name, (model, data) in FAMILIES.items():
+    for name in families:
+        model, data = FAMILIES[name]
         plugins = [{"wald": model}, asking("profile", model, profiled), data]
         table = study(plugins, n, seeds).table("recovery")
         wald = table.coverage[table.method == "wald"]

@@ -8,6 +8,8 @@ from ordbench._arrays import Floats
 from ordbench.api import Dataset, Generator, Sample
 from ordbench.checks import Doubt
 from ordbench.data.table import MAX_CLASSES
+from ordbench.estimators.adjacent_category import AdjacentCategory
+from ordbench.estimators.continuation_ratio import ContinuationRatio
 from ordbench.estimators.cumulative_link import CumulativeLink
 from ordbench.exceptions import InvalidOutput, Skip, listing
 from ordbench.harness.fitting.replicate import draw
@@ -19,6 +21,7 @@ Params = dict[str, Any]
 
 LARGE = 20_000
 MOST_Z = 5.5  # a sound generator exceeds it about once in ten million comparisons
+ESTIMATORS = {each.family: each for each in (CumulativeLink, ContinuationRatio, AdjacentCategory)}
 
 
 def shapes(generator: Generator, params: Params) -> bool:
@@ -69,6 +72,25 @@ def estimands(generator: Generator, params: Params) -> bool:
     return True
 
 
+def scale_effects(generator: Generator, params: Params) -> bool:
+    sample = draw(generator, params, LARGE, 0)
+    stated = (sample.truth and sample.truth.estimands) or {}
+    columns = [j for j in range(sample.X.shape[1]) if f"scale[{j}]" in stated]
+    if not columns:
+        return False
+    claimed = np.array([stated[f"scale[{j}]"] for j in columns])
+    model = CumulativeLink(scale=columns).fit(sample.X, sample.y)
+    # A share is allowed for the link, which need not be the logit.
+    if (
+        abs(model.scale_coef_ - claimed) > 0.25 * abs(claimed) + MOST_Z * model.scale_coef_se_
+    ).any():
+        raise InvalidOutput(
+            f"the scale effects are about {model.scale_coef_.round(2).tolist()}, where the truth "
+            f"says {claimed.tolist()}"
+        )
+    return True
+
+
 def truth(generator: Generator, params: Params) -> bool:
     sample = draw(generator, params, LARGE, 0)
     if sample.truth is None or sample.truth.coef is None:
@@ -83,16 +105,18 @@ def truth(generator: Generator, params: Params) -> bool:
         claimed = FAMILIES[family].probabilities((cutpoints - scores).T, LINKS[link]).T
         _require_calibrated(sample, claimed.cumsum(axis=1)[:, :-1], "truth")
         return True
-    fitted = sample.X @ CumulativeLink(link or "logit", alpha=1e-3).fit(sample.X, sample.y).coef_
+    estimator = ESTIMATORS[family](alpha=1e-3)
+    if link not in (None, "logit"):
+        estimator.set_params(link=link)
+    fitted = sample.X @ estimator.fit(sample.X, sample.y).coef_
     if not scores.std() > 0:  # no effect has no direction
         return False
     if not np.corrcoef(fitted, scores.mean(axis=1))[0, 1] > 0.95:
         raise InvalidOutput("the classes do not rise along truth.coef")
-    if family != "cumulative":
-        return True
     if link is not None and abs(np.log(fitted.std() / scores.mean(axis=1).std())) > 0.15:
         raise InvalidOutput(f"truth.coef is not on the standard scale of the {link} link")
-    if cutpoints is not None:  # near a cutpoint, rows should fall on both sides of it
+    # Near a cumulative cutpoint, rows should fall on both sides of it.
+    if cutpoints is not None and family == "cumulative":
         distance = np.abs(cutpoints - scores)
         near = distance <= np.minimum(np.quantile(distance, 0.03, axis=0), 0.2 * scores.std())
         below = (near & (sample.y[:, None] <= np.arange(len(cutpoints)))).sum(axis=0)
@@ -126,5 +150,13 @@ def loading(dataset: Dataset, params: Params) -> bool:
     return True
 
 
-GENERATOR_CHECKS = (shapes, determinism, exchangeable_rows, probabilities, truth, estimands)
+GENERATOR_CHECKS = (
+    shapes,
+    determinism,
+    exchangeable_rows,
+    probabilities,
+    truth,
+    estimands,
+    scale_effects,
+)
 DATASET_CHECKS = (loading,)

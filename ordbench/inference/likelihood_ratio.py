@@ -136,7 +136,9 @@ def _without(data: routes.Data, columns: Sequence[int]) -> routes.Data:
         return data._replace(
             X=np.zeros((len(data.X), 1)), layout=Layout(1, layout.m, [], [], False)
         )
-    free, scale = ([kept.index(j) for j in each if j in kept] for each in layout[2:4])
+    free, scale = (
+        [kept.index(j) for j in each if j in kept] for each in (layout.nonparallel, layout.scale)
+    )
     reduced = Layout(len(kept), layout.m, free, scale, bool(free))
     return data._replace(X=data.X.take(kept, axis=1), layout=reduced)
 
@@ -146,8 +148,8 @@ def _freed(model: LinkModel, data: routes.Data, columns: Sequence[int]) -> _Test
     # A scale effect already spreads the cutpoints apart, as non-parallel slopes would.
     added = set(columns) - {*layout.nonparallel, *layout.scale}
     if columns and not added:
-        already = "is already non-parallel" if columns[0] in layout.nonparallel else None
-        return _Test(reason=f"it {already or 'has a scale effect'}")
+        free = columns[0] in layout.nonparallel
+        return _Test(reason="it is already non-parallel" if free else "it has a scale effect")
     wider = layout._replace(nonparallel=sorted(added.union(layout.nonparallel)), by_cutpoint=True)
     larger = _refit(model, data._replace(layout=wider))
     test = _compare(model._solution, larger)

@@ -66,7 +66,7 @@ def require_likelihood(model: Any, function: str) -> None:
         return
     raise Unavailable(
         f"{function} is not valid for this {type(model).__name__}: {reason}. "
-        "summary() has Wald tests and intervals, which are"
+        "Use the Wald tests and intervals of summary()"
     )
 
 

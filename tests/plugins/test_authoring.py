@@ -224,6 +224,8 @@ def test_a_family_of_the_authors_own_is_not_judged_as_another():
         (relabelled(adjacent, family="cumulative"), "its truth"),
         (relabelled(sequential, family="adjacent-category"), "its truth"),
         (relabelled(sequential, coef=[1, -1], cutpoints=None), "do not rise"),
+        (relabelled(adjacent, coef=[-1, 1], cutpoints=None), "standard scale"),
+        (relabelled(latent, estimands={"scale[0]": 0.3}), "scale effects are about"),
         (relabelled(latent, estimands={"risk": np.nan}), "risk is NaN"),
         (Metric("m", lambda p: np.abs(p.y_true - p.y_pred).mean()), "greater_is_better"),
     ],
