@@ -1,7 +1,7 @@
 """A table's cells as they were found, before anything is decided about them."""
 
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -29,6 +29,11 @@ def tidy(text: object) -> str:
 def fold(text: object) -> str:
     """Give the form in which names and labels are compared."""
     return " ".join(unicodedata.normalize("NFKC", str(text)).split()).casefold().replace("’", "'")
+
+
+def comparison_for(labels: Sequence[str]) -> Callable[[object], str]:
+    """Give `fold`, or `tidy` if letter case is all that tells two of the labels apart."""
+    return fold if len(set(map(fold, labels))) == len(labels) else tidy
 
 
 def number_text(value: float) -> str:

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.preprocessing import StandardScaler
 
 from ordbench._arrays import Array, Floats
-from ordbench.data.cells import fold
+from ordbench.data.cells import comparison_for
 from ordbench.data.features import GAP, UNSEEN, Features
 from ordbench.data.table import count_people
 from ordbench.exceptions import Skip
@@ -19,7 +19,8 @@ MIN_GAPS = 10
 MIN_GAP_SHARE = 0.05  # which is enough in a small table
 
 
-class TableEncoder(TransformerMixin, BaseEstimator):
+# Without scikit-learn's wrapper, `set_config(transform_output=...)` cannot change what methods get.
+class TableEncoder(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Encode a table's features for a method.
 
     Parameters
@@ -60,7 +61,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             numbers = self._filled(numbers)
         if self.input == "scaled" and self.names_:
             self.scaler_ = StandardScaler(with_mean=not features.is_sparse)
-            self.scaler_.fit(numbers, sample_weight=sample_weight)
+            self.scaler_.set_output(transform="default").fit(numbers, sample_weight=sample_weight)
 
         if not features.is_sparse:
             self.names_ += [f"{self.names_[j]}=(missing)" for j in self.with_gaps_]
@@ -74,8 +75,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             places = np.full(len(counts), -1)
             places[kept] = len(self.names_) + np.arange(len(kept))
             self.indicators_.append(places)
+            key = comparison_for(column.categories)
             self.names_ += [
-                f"{column.name}={'(missing)' if code == GAP else fold(column.categories[code])}"
+                f"{column.name}={'(missing)' if code == GAP else key(column.categories[code])}"
                 for code in kept + UNSEEN
             ]
         if not self.names_ and features.of("texts"):
@@ -149,5 +151,7 @@ def _frame(features: Features) -> pd.DataFrame:
     for column, values in zip(features.columns, features.by_column(), strict=True):
         if column.kind == "category":
             values = pd.Categorical.from_codes(np.maximum(values, GAP), column.categories)
+            if column.order:
+                values = values.reorder_categories(column.order, ordered=True)
         columns[column.name] = values
     return pd.DataFrame(columns, copy=True)

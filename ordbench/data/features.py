@@ -29,6 +29,7 @@ class Feature:
     labels: tuple[tuple[str, str], ...] = ()  # the file's value labels: code, label
     missing: frozenset[str] = frozenset()  # what is missing here, beside the usual spellings
     answers: frozenset[str] = frozenset()  # what is never missing here
+    order: tuple[str, ...] = ()  # the categories, lowest first, if the source declares an order
 
     @property
     def block(self) -> str:
@@ -111,12 +112,21 @@ def _copy(source: Array, target: Array) -> None:
         target[:] = source
 
 
+def is_sparse_frame(X: Any) -> bool:
+    """Tell whether this is a pandas sparse DataFrame that leaves out zeros, and has no gaps."""
+    dtypes = list(getattr(X, "dtypes", ()))
+    zeros = all(getattr(dtype, "fill_value", None) == 0 for dtype in dtypes)
+    return bool(dtypes) and zeros and bool(np.isfinite(X.sparse.to_coo().data).all())
+
+
 def sparse_features(matrix: Any) -> Features:
-    """Take a SciPy sparse matrix, whose columns are named by their positions."""
+    """Take a sparse DataFrame, or a SciPy sparse matrix with its columns named by position."""
+    names = getattr(matrix, "columns", range(matrix.shape[1]))
+    matrix = matrix.sparse.to_coo() if hasattr(matrix, "columns") else matrix
     matrix = matrix.tocsr().astype(np.float64)
     matrix.sum_duplicates()
     if not np.isfinite(matrix.data).all():
         raise UsageError("a sparse X cannot hold NaN or infinity")
-    n, p = matrix.shape
-    columns = tuple(Feature(str(j), "number") for j in range(p))
+    n = matrix.shape[0]
+    columns = tuple(Feature(str(name), "number") for name in names)
     return Features(columns, matrix, np.empty((n, 0), np.int32), np.empty((n, 0), object))

@@ -13,7 +13,7 @@ from ordbench.data import account
 from ordbench.data.cells import fold, tidy
 from ordbench.data.columns.target import label_values
 from ordbench.data.copies import copied_rows
-from ordbench.data.features import Schema, sparse_features
+from ordbench.data.features import Schema, is_sparse_frame, sparse_features
 from ordbench.data.formats import is_one_table, read_sheet
 from ordbench.data.formats.sheet import Layout, Sheet
 from ordbench.data.new_rows import read_new_rows
@@ -71,7 +71,7 @@ def load_dataset(X: Any, y: Array, labels: list[str], **options: Any) -> Table:
     `options` are any of `SPLIT_OPTIONS`.
     """
     y = np.asarray(y, np.int64)
-    if scipy.sparse.issparse(X):
+    if scipy.sparse.issparse(X) or is_sparse_frame(X):
         features, n = sparse_features(X), len(y)
         lines = [account.class_line("class", labels, y, None), f"{X.shape[1]:,} sparse columns"]
         schema = Schema(features.columns, is_sparse=True)
@@ -106,7 +106,7 @@ def _with_frames_labels(table: Table, options: TableOptions) -> Table:
 def _layout(options: TableOptions, has_header: bool | None) -> Layout:
     if options.no_header and options.header_row:
         raise UsageError("give --no-header or --header-row, not both")
-    labels = [options.target, options.group, *(options.categorical or ())]
+    labels = [options.target, options.group, options.time, *(options.categorical or ())]
     return Layout(
         frozenset([fold(options.target)] if options.target else []),
         options.sheet,

@@ -1,5 +1,7 @@
 """Reads rows that are to be predicted, in the way that the study's table was read."""
 
+import os
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +11,7 @@ import scipy.sparse
 
 from ordbench._arrays import Array, Floats
 from ordbench.data import account
-from ordbench.data.cells import Cells, fold, number_text
+from ordbench.data.cells import Cells, comparison_for, fold, number_text
 from ordbench.data.columns.codes import HIGH_CODE, LOW_CODE
 from ordbench.data.columns.dates import date_order, read_clock, read_dates
 from ordbench.data.columns.kinds import by_row, has_percent_sign, texts_in
@@ -22,7 +24,16 @@ from ordbench.data.columns.numbers import (
     read_numbers,
     values_of,
 )
-from ordbench.data.features import GAP, UNSEEN, Feature, Features, Schema, gather, sparse_features
+from ordbench.data.features import (
+    GAP,
+    UNSEEN,
+    Feature,
+    Features,
+    Schema,
+    gather,
+    is_sparse_frame,
+    sparse_features,
+)
 from ordbench.data.formats import read_sheet
 from ordbench.data.formats.sheet import Layout, Sheet
 from ordbench.data.options import TableOptions
@@ -36,8 +47,9 @@ def read_new_rows(schema: Schema, source: Any, **options: Any) -> Features:
     ----------
     schema : Schema
         The `schema` of the table on which the method was fitted.
-    source : path, DataFrame, array or sparse matrix
-        Columns are matched by name. The target and any further columns are ignored.
+    source : path, DataFrame, Series, dict, list of rows, array or sparse matrix
+        A Series, or a dict of single values, is one row. Columns are matched by name.
+        The target and any further columns are ignored.
     **options
         Any of `NEW_ROWS_OPTIONS`, for what the new file leaves in doubt.
 
@@ -46,6 +58,7 @@ def read_new_rows(schema: Schema, source: Any, **options: Any) -> Features:
     Features
         For `TableEncoder.transform`. Its `notes` count gaps and unseen categories.
     """
+    source = _as_table(schema, source)
     if schema.is_sparse:
         return _sparse_rows(schema, source)
     said = TableOptions(source, **options)
@@ -78,13 +91,46 @@ def read_new_rows(schema: Schema, source: Any, **options: Any) -> Features:
     return replace(gather(schema.columns, values, len(sheet.rows)), notes=tuple(notes))
 
 
+def _as_table(schema: Schema, source: Any) -> Any:
+    """Make a DataFrame of rows that name their values, and an array or a list of other rows."""
+    if isinstance(source, pd.Series):
+        is_column = [str(source.name)] == [each.name for each in schema.columns]
+        if is_column and source.name not in source.index:
+            return source.to_frame()
+        source = source.to_dict()
+    if isinstance(source, Mapping):
+        is_row = not any(map(pd.api.types.is_list_like, source.values()))
+        try:
+            return pd.DataFrame([source] if is_row else source)
+        except ValueError as error:
+            raise UsageError(f"the new rows do not make a table: {error}") from None
+    if isinstance(source, list | tuple):
+        named = all(isinstance(row, Mapping | pd.Series) for row in source)
+        return pd.DataFrame([dict(row) for row in source]) if named else list(source)
+    if scipy.sparse.issparse(source):
+        return source if schema.is_sparse else source.toarray()
+    if not isinstance(source, str | os.PathLike | pd.DataFrame | np.ndarray):
+        raise UsageError(
+            "new rows must be a file, a DataFrame, a Series, a dict, a list or an array, not "
+            f"{type(source).__name__}"
+        )
+    return source
+
+
 def _sparse_rows(schema: Schema, source: Any) -> Features:
-    width = len(schema.columns)
+    names = [each.name for each in schema.columns]
+    width = len(names)
+    if isinstance(source, pd.DataFrame) and names != [str(j) for j in range(width)]:
+        source = source.rename(columns=str)
+        if absent := [name for name in names if name not in source]:
+            raise UsageError(f"the new rows lack the columns {listing(absent)}")
+        source = source[names]
     if getattr(source, "shape", ())[1:] != (width,):
         raise UsageError(
             f"the data set is sparse, so new rows must be a matrix of {width:,} columns"
         )
-    return sparse_features(scipy.sparse.csr_matrix(source))
+    matrix = source if is_sparse_frame(source) else scipy.sparse.csr_matrix(source)
+    return replace(sparse_features(matrix), columns=schema.columns)
 
 
 def _read(schema: Schema, source: Any, said: TableOptions) -> Sheet:
@@ -162,7 +208,8 @@ def _values(feature: Feature, cells: Cells, file: Conventions) -> Array:
         names = [cells.labels.get(fold(name), name) for name in names]
         if feature.kind == "date":
             order = file.dates or date_order(feature.name, names, feature.date_order)
-            numbers = by_row(read_dates(names, order), codes)
+            middle = sum(feature.span) / 2 if feature.span else None
+            numbers = by_row(read_dates(names, order, middle), codes)
         elif feature.kind == "time":
             numbers = by_row(read_clock(names), codes)
         else:
@@ -218,11 +265,12 @@ def _refuse_misfits(
 def _codes(feature: Feature, cells: Cells) -> Array:
     """Match categories by their text, by their value label, or as numbers (2.0 is 2)."""
     names, codes = categories_in(cells)
-    by_text = {fold(name): i for i, name in enumerate(feature.categories)}
+    key = comparison_for(feature.categories)
+    by_text = {key(name): i for i, name in enumerate(feature.categories)}
     by_value = {value: i for i, value in enumerate(values_of(feature.categories))}
     labelled = [cells.labels.get(fold(name), name) for name in names]
     places = [
-        by_text.get(fold(label), by_text.get(fold(name), by_value.get(value, UNSEEN)))
+        by_text.get(key(label), by_text.get(key(name), by_value.get(value, UNSEEN)))
         for label, name, value in zip(labelled, names, values_of(names), strict=True)
     ]
     return np.array([*places, GAP], np.int32)[codes]

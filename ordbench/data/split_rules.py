@@ -47,13 +47,15 @@ def with_split_rule(
     elif hasattr(folds, "get_n_splits"):
         splits = _from_splitter(folds, table)
     elif table.times is not None:
+        if copies is not None:  # as a group, a tested row's copies are left out of training
+            table, copies = _with_copies_together(table, copies), None
         splits = _by_time(table, folds or PERIODS)
     if splits is not None:
         _require_separate(splits, table)
         table = replace(table, splits=splits)
         if folds is not None and table.times is None and _run_forward(splits):
             table = replace(table, times=np.arange(len(table.y), dtype=np.float64))
-    if copies is not None and table.times is None:
+    if copies is not None:
         table = _with_copies_together(table, copies)
 
     n_units = len(table.y)
@@ -118,9 +120,8 @@ def _by_time(table: Table, periods: int) -> Splits:
     assert table.times is not None
     splits = forward_splits(table.times, table.groups, periods, table.test_fraction)
     if not splits:
-        why = (
-            "" if table.groups is None else ", once their groups are left out; try without --group"
-        )
+        why = ", once their groups and copies are left out; remove copied rows, or any --group"
+        why = "" if table.groups is None else why
         raise UsageError(f"--time leaves the latest rows no earlier ones to train on{why}")
     n_tested = sum(len(test) for _, test in splits)
     table.account.append(
@@ -169,6 +170,9 @@ def _with_copies_together(table: Table, copies: Array) -> Table:
             f"{np.mean(shares):.0%} of test rows are copies of training rows, which inflates scores"
         )
         table.account.extend([note] if any(shares) else [])
+    elif table.times is not None:
+        note = f"{n_copies:,} rows are copies of others, and never train for a test of those"
+        table.account.extend([note] if n_copies else [])
     elif are_counts(table.weights):
         table.account.append("The people of a row stay together, since no other row is like theirs")
     else:

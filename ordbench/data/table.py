@@ -81,6 +81,8 @@ class Table:
             found.update(repr(None if part is None else part.shape).encode())
             found.update(b"" if part is None else np.ascontiguousarray(part).data)
         found.update(repr(self.X.texts.T.tolist()).encode())
+        for column in self.X.columns:
+            found.update(np.array([column.categories.index(each) for each in column.order]).data)
         return found.hexdigest()
 
 

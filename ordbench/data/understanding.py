@@ -11,12 +11,13 @@ from ordbench._cores import Result, in_threads
 from ordbench.data import account
 from ordbench.data.cells import Cells, fold
 from ordbench.data.columns import leaks, roles, target
-from ordbench.data.columns.codes import doubt_about, refuse_doubts
+from ordbench.data.columns.codes import doubt_about, off_scale, refuse_doubts
 from ordbench.data.columns.kinds import Column, understand
 from ordbench.data.columns.labels import categories_in, with_labels
 from ordbench.data.columns.missing import Emptied, empty_missing
-from ordbench.data.columns.numbers import Conventions, Reading, likely_mark, read_numbers
+from ordbench.data.columns.numbers import Conventions, Reading, are_lists, likely_mark, read_numbers
 from ordbench.data.columns.roles import Roles
+from ordbench.data.columns.subjects import refuse_repeated_subjects
 from ordbench.data.copies import copied_rows
 from ordbench.data.features import Features, Schema, gather
 from ordbench.data.formats.sheet import Sheet
@@ -46,7 +47,7 @@ def table_of(
     cells = sheet.columns[role.target]
     scale = target.scale_of(name, cells, options, file)
     if not prepared:
-        _refuse_codes(sheet, role, scale, columns)
+        _refuse_codes(sheet, role, scale, columns, binned=bool(options.bins))
     labels, y = target.rank_target(name, cells, scale, options, file, people)
     notes += target.notes_on(name, cells, labels, options)
 
@@ -60,7 +61,9 @@ def table_of(
         leaks.refuse_frequencies(ordered, y)
     if splits is None and not roles.has_split_rule(options):
         rows = np.arange(len(y)) if copies is None else np.unique(copies, return_index=True)[1]
-        leaks.refuse_repeated_subjects([columns[j] for j in unasked], y, rows)
+        dropped = in_threads(lambda j: _dropped_column(sheet, j, role, options, file), role.dropped)
+        used = [each for each in ordered if each.feature]
+        refuse_repeated_subjects([columns[j] for j in unasked], dropped, used, y, rows)
 
     spellings = {name: target_spellings} | {each.name: spellings[each.name] for each in X.columns}
     lines = [account.class_line(name, labels, y, weights), *account.column_lines(ordered)]
@@ -130,6 +133,11 @@ def _feature_columns(
     for j, (found, _) in read.items():
         if found.none_in_doubt and not prepared:
             raise target.none_in_doubt(sheet.names[j], found.cells, is_target=False)
+    if options.decimal is None:
+        has_point = any(each and each.proven_mark() == "." for _, each in read.values())
+        for j, (found, reading) in read.items():
+            if reading and are_lists(reading, has_point):
+                read[j] = found, None
     mark = likely_mark(reading for _, reading in read.values())
     file = Conventions(sheet.place, options.decimal, mark, sheet.delimiter, options.dates)
 
@@ -171,17 +179,29 @@ def _column(
     return replace(column, feature=feature)
 
 
+def _dropped_column(
+    sheet: Sheet, j: int, role: Roles, options: TableOptions, file: Conventions
+) -> Column:
+    """Read a column that the user left out, since it may still show whose rows these are."""
+    found, reading = _read(sheet, j, role, options)
+    try:
+        return understand(sheet.names[j], found.cells, reading, file, wanted=False)
+    except UsageError:  # which may be why it was left out
+        return Column(sheet.names[j], role.unused[j], None, categories_in(found.cells)[1])
+
+
 def _refuse_codes(
-    sheet: Sheet, role: Roles, scale: target.Scale | None, columns: dict[int, Column]
+    sheet: Sheet, role: Roles, scale: target.Scale | None, columns: dict[int, Column], binned: bool
 ) -> None:
     """Stop if the target or a column of numbers has values that may be codes for missing."""
     scales = {role.target: scale} if scale else {}
     for j, column in columns.items():
         if column.feature and column.feature.kind == "number" and column.values is not None:
             scales[j] = target.Scale(column.values, dict(column.feature.labels))
-    doubts = [
-        doubt_about(sheet.names[j], *each, role.missing[j].answers) for j, each in scales.items()
-    ]
+    doubts = []
+    for j, each in scales.items():
+        strays = off_scale(each.numbers, binned) if j == role.target else []
+        doubts.append(doubt_about(sheet.names[j], *each, role.missing[j].answers, strays))
     numbers = {sheet.names[j]: each.numbers for j, each in scales.items()}
     refuse_doubts([doubt for doubt in doubts if doubt], numbers)
 

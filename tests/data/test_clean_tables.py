@@ -16,7 +16,7 @@ ordinal/wine/rating psych/Garcia/anger psych/bfi/N1 psych/sat.act/education
 stevedata/PPGE/v2catrauni_ord stevedata/PRDEG/democ survival/flchain/flc.grp survival/gbsg/grade
 wooldridge/beauty/looks wooldridge/econmath/mathscr wooldridge/hprice1/bdrms
 wooldridge/nbasal/coll wooldridge/pntsprd/uregion wooldridge/saving/size wooldridge/wage1/numdep
-mlmRev/ScotsSec/social
+mlmRev/ScotsSec/social rpart/solder.balance/Panel boot/aids/quarter
 """
 
 

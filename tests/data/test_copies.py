@@ -9,7 +9,7 @@ from table_helpers import account, load, with_noise
 
 from ordbench.data.encoding import TableEncoder
 from ordbench.data.loading import load_dataset
-from ordbench.data.splitting import split
+from ordbench.data.splitting import inner_folds, split
 
 
 def noise(kind, seed, n=400):
@@ -99,3 +99,42 @@ def test_people_who_are_one_respondent_weighted_up_stay_together():
 def test_copies_across_a_given_split_are_pointed_out():
     frame = noise("measurements", 0)
     assert "25% of test rows are copies" in account(load(frame[:300], test_data=frame[280:360]))
+
+
+STAMPS = {
+    "timestamp": lambda n: {"at": pd.date_range("2024-01-01", periods=n, freq="37min")},
+    "seconds": lambda n: {"at": 1.7e9 + np.arange(n) * 61.5},
+    "batch": lambda n: {"batch": np.where(np.arange(n) < 400, "one", "two")},
+    "day and batch": lambda n: {
+        "at": pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(n) // 9, "D"),
+        "batch": np.arange(n) // 100,
+    },
+}
+
+
+@pytest.mark.parametrize("kind", ["measurements", "answers"])
+@pytest.mark.parametrize("stamp", STAMPS)
+@pytest.mark.parametrize("n_copies", [40, 400])
+def test_near_copies_stay_together(kind, stamp, n_copies):
+    frame = noise(kind, 0)
+    table = load(pd.concat([frame, frame[:n_copies]]).assign(**STAMPS[stamp](400 + n_copies)))
+    assert (table.groups[:n_copies] == table.groups[400:]).all()
+    assert table.groups.max() > 390
+
+
+def test_near_copies_are_found_in_a_table_that_is_only_sampled():
+    frame = noise("measurements", 0, 30_000)
+    table = load(pd.concat([frame, frame[:2000]]).assign(batch=np.arange(32_000) // 30_000))
+    assert (table.groups[:2000] == table.groups[30_000:]).all()
+
+
+def test_under_time_no_copy_of_a_tested_row_trains():
+    frame = noise("measurements", 0)
+    twice = pd.concat([frame] * 2).sample(frac=1, random_state=0).assign(t=np.arange(800))
+    table, source = load(twice.reset_index(drop=True), time="t"), twice.index.to_numpy()
+    assert "are copies of others" in account(table)
+    for seed in range(5):
+        train, test = split(table, table.training_size(), seed)
+        assert set(source[train.rows]).isdisjoint(source[test.rows])
+        for fitted, held in inner_folds(table.y[train.rows], train, 3, 0):
+            assert set(source[train.rows[fitted.rows]]).isdisjoint(source[train.rows[held.rows]])

@@ -8,13 +8,13 @@ import numpy as np
 
 from ordbench._arrays import Array, Floats
 from ordbench.data.cells import fold, number_text
-from ordbench.data.columns.labels import NO_ANSWER, pasteable
+from ordbench.data.columns.labels import NO_ANSWER, NO_VIEW, pasteable
 from ordbench.data.columns.numbers import values_of
 from ordbench.exceptions import UsageError, listing
 
-# What codebooks use: 7 to 9 on short scales, 95 to 99, 77, 888, 9997, 99.9, and their negatives.
-HIGH_CODE = re.compile(r"[789]|9[5-9]|9{2,}\d|9{2,}\.9+|6{3,}|7{2,}|8{2,}")
-LOW_CODE = re.compile(rf"-([1-9]|66|{HIGH_CODE.pattern})")
+# What codebooks use: 7 to 9 on short scales, 95 to 99, 55, 888, 9997, 99.9, and their negatives.
+HIGH_CODE = re.compile(r"[789]|9[5-9]|9{2,}\d|9{2,}\.9+|5{2,}|6{2,}|7{2,}|8{2,}")
+LOW_CODE = re.compile(rf"-([1-9]|{HIGH_CODE.pattern})")
 TAIL_ROWS = 10  # the rows at one end of a column, whose spread shows how far it could reach
 TAIL_LENGTHS = 8  # an exponential tail leaves a gap of so many times that spread once in 3,000
 
@@ -28,15 +28,21 @@ class Doubt(NamedTuple):
 
 
 def doubt_about(
-    name: str, numbers: Floats, labels: Mapping[str, str], answers: frozenset[str]
+    name: str,
+    numbers: Floats,
+    labels: Mapping[str, str],
+    answers: frozenset[str],
+    strays: list[float],
 ) -> Doubt | None:
-    """Look for codes that lie far from a column's other values, or are labelled as no answer."""
-    labelled = [code for code, label in labels.items() if NO_ANSWER.search(fold(label))]
-    codes = [code for code in values_of(labelled) if code in numbers] if labelled else []
+    """Look for codes that lie far from a column's other values, or are labelled as no answer.
+
+    `strays` are values already found to be in doubt.
+    """
+    codes = _labelled_codes(numbers, labels) if labels else []
     real = values_of(answers) if answers else []
     codes = sorted(
         code
-        for code in {*codes, *far_codes(numbers)}
+        for code in {*codes, *strays, *far_codes(numbers)}
         if code not in real and fold(labels.get(number_text(code), "?")) not in answers
     )
     if not codes:
@@ -66,6 +72,48 @@ def far_codes(numbers: Floats) -> list[float]:
         -code for code in _codes_above(-values[::-1], counts[::-1], n_low) if code > 9
     ]
     return [*low, *high]
+
+
+def off_scale(numbers: Floats, binned: bool) -> list[float]:
+    """List a target's values that stand apart from its scale, however they are written."""
+    values, counts = np.unique(numbers, return_counts=True)
+    if values[0] >= 0 and len(values) > 2 and np.isclose(2 * values[-1], numbers.sum(), 1e-4):
+        return [float(values[-1])]  # a row of totals
+    if binned:
+        return []
+    below = [-value for value in _far_above(-values[::-1], counts[::-1])]
+    return [*below, *(_past_rating(values, counts) or _far_above(values, counts))]
+
+
+def _far_above(values: Floats, counts: Array) -> list[float]:
+    """Give the values, of a few rows, past a gap of three times the range of the rest."""
+    spans, share = values[:-1] - values[0], counts.cumsum()[:-1] / counts.sum()
+    far = np.flatnonzero(
+        (np.diff(values) > 3 * np.maximum(spans, 2)) & (spans > 0) & (share > 0.85)
+    )
+    return values[far[0] + 1 :].tolist() if len(far) else []
+
+
+def _past_rating(values: Floats, counts: Array) -> list[float]:
+    """Give a few values 3 or more past a rating, which ends abruptly where a count thins out."""
+    steps = np.diff(values, append=np.inf)
+    cut = int(np.argmax(steps != 1)) + 1
+    n_rated, n_past, gap = counts[:cut].sum(), counts[cut:].sum(), steps[cut - 1]
+    is_rating = cut > 2 and counts[cut - 1] > max(0.05 * n_rated, 4) and n_rated > 3 * n_past
+    apart = gap > 2 and len(values) - cut <= 3 and (n_past > 1 or gap >= cut)
+    return values[cut:].tolist() if is_rating and apart else []
+
+
+def _labelled_codes(numbers: Floats, labels: Mapping[str, str]) -> list[float]:
+    """List the values whose labels say that they are no point of the scale."""
+    words = dict(zip(values_of(labels), map(fold, labels.values()), strict=True))
+    codes = [code for code, label in words.items() if NO_ANSWER.search(label)]
+    unsure = [code for code, label in words.items() if NO_VIEW.search(label)]
+    # "Not sure" is the low end of a scale that runs to "Very sure".
+    if not any(re.search(r"sure|certain|relevant", words[k]) for k in words if k not in unsure):
+        rest = numbers[~np.isin(numbers, codes + unsure)]
+        codes += [code for code in unsure if not ((rest < code).any() and (rest > code).any())]
+    return [code for code in codes if code in numbers]
 
 
 def refuse_doubts(doubts: Sequence[Doubt], others: Mapping[str, Floats]) -> None:
@@ -124,7 +172,7 @@ def _are_far(rest: Floats, counts: Array, codes: Floats, n_coded: int) -> bool:
 def _are_digit_codes(rest: Floats, counts: Array, codes: Floats, n_coded: int) -> bool:
     """Tell whether 7, 8 or 9 follow a short scale, which unlike a count ends abruptly."""
     is_scale = rest[0] in (0, 1) and (np.diff(rest) == 1).all() and counts[-1] > 0.03 * counts.sum()
-    is_usual = 9 in codes or (codes[0] == 8 and rest[0] == 1)
+    is_usual = 9 in codes or (rest[0] == 1 and (codes[0] == 8 or codes[0] - rest[-1] > 2))
     apart = codes[0] - rest[-1] > 1 and codes[codes < 10][-1] - rest[-1] > 2
     return bool(is_scale and is_usual and apart and n_coded > 1)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from ordbench._arrays import Array, Floats
-from ordbench.data.cells import Cells, fold, tidy
+from ordbench.data.cells import Cells, comparison_for, fold, tidy
 from ordbench.data.columns.dates import date_order, looks_like_date, read_clock, read_dates
 from ordbench.data.columns.labels import categories_in, code_of, leading_numbers, truth_values
 from ordbench.data.columns.numbers import Conventions, Reading, mostly_numbers, numbers_in
@@ -33,6 +33,12 @@ class Column:
 
     def left_out(self, why: str) -> "Column":
         return Column(self.name, f"left out: {why}")
+
+    def with_nan(self) -> Floats:
+        """Give the numbers or category codes, with NaN for gaps."""
+        assert self.values is not None
+        codes = self.values
+        return codes if codes.dtype.kind == "f" else np.where(codes < 0, np.nan, codes)
 
 
 def understand(
@@ -77,8 +83,12 @@ def understand(
         )
     if len(names) + (n_present < len(codes)) < 2:
         return Column(name, "left out: constant" if names else "left out: empty")
+    key = comparison_for(names)
+    declared = {key(each): each for each in names}
+    order = tuple(declared.pop(k) for k in map(key, cells.order or ()) if k in declared)
+    order = () if declared else order  # a test file may bring categories of its own
     treatment = f"{len(names)} categories" if len(names) > 1 else "given or missing"
-    return Column(name, treatment, Feature(name, "category", tuple(names)), codes)
+    return Column(name, treatment, Feature(name, "category", tuple(names), order=order), codes)
 
 
 def texts_in(cells: Cells) -> Array:

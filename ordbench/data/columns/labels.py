@@ -21,6 +21,13 @@ NO_ANSWER = re.compile(
     r"|not (asked|answered|applicable|ascertained|stated|recorded)|inapplicable|prefer not"
     r"|can'?t (say|choose)|skipped|\bn/a\b"
 )
+# These are answers in the middle of a scale, but not past its end.
+NO_VIEW = re.compile(
+    r"no (opinion|view|idea|comment|preference|basis)|not (sure|certain|relevant|rated|assessed)"
+    r"|unsure|uncertain|undecided|(can ?not|can'?t|unable to|hard to) (say|tell|judge|rate|assess"
+    r"|remember|recall|decide)|(do(es)? not|do(es)?n'?t) (apply|remember|recall)|^\W*\d*\W*other$"
+)
+SYMBOL = re.compile(r"(?:([a-z])/?\1+ ?)+")  # genotypes and credit ratings: aa, a/a, aabb, bbb
 # "3 - Fair", "3. Fair", "3 (fair)", "(3) Fair", "3 = Fair": the number is the label's code.
 CODED = re.compile(r"[(\[]?([-+]?\d+) ?(?:[-–—.:=)\]_]+ ?|[(\[])(?=[^\d\s.,]).+")
 LEADING = re.compile(r"([-+]?\d+(?:\.\d+)?)(?![\d,.])(.*)")
@@ -31,10 +38,14 @@ PERIODS = re.compile(r"\b(second|minute|hour|day|week|month|year)s?\b|/|\b(per|a
 def categories_in(cells: Cells) -> tuple[list[str], Array]:
     """Give the categories, sorted, and each row's code, or -1 where it has none.
 
-    Case, spacing and a final full stop do not tell categories apart.
+    Spacing and a final full stop do not tell categories apart. Nor does case, but for symbols
+    such as AA, Aa and aa.
     """
     texts, places = cells.distinct
     folded = [fold(text) for text in texts]
+    symbols = {tidy(text) for text, key in zip(texts, folded, strict=True) if SYMBOL.fullmatch(key)}
+    if len(set(map(fold, symbols))) < len(symbols):
+        folded = [tidy(text) for text in texts]
     known = set(folded) - {""}
     folded = [text[:-1] if text[-1:] == "." and text[:-1] in known else text for text in folded]
     spelling = dict(zip(reversed(folded), reversed(texts), strict=True))

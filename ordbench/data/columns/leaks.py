@@ -12,12 +12,6 @@ from ordbench.data.columns.labels import pasteable
 from ordbench.exceptions import UsageError
 
 SAMPLE = 2_000  # rows on which most columns are cleared, before all rows are looked at
-PERSON_NAME = re.compile(
-    r"(patient|subject|u?subj|participant|respondent|person|user|pid|mrn|id)"
-    r"([\W_]?(id|no|nr|num|number|code))?\.?",
-    re.I,
-)
-OTHER_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uid|uuid)|id[\W_].*)|.*[a-z]I[Dd]")
 COUNT_NAME = re.compile(
     r"(^|[\W_])(freq\w*|counts?|n|num|number|total|cases|people|persons|patients|w|wt|weights?)($|[\W_])",
     re.I,
@@ -33,7 +27,7 @@ def without_leak(column: Column, y: Array, continuous: Floats | None) -> Column:
         return column
     if len(y) <= FEW:
         return column
-    values = _with_nan(column)
+    values = column.with_nan()
     some = slice(None, None, len(y) // SAMPLE + 1)
     if _is_recoding(values[some], y[some]) and _is_recoding(values, y):
         return column.left_out("a copy of the target")
@@ -47,37 +41,12 @@ def without_leak(column: Column, y: Array, continuous: Floats | None) -> Column:
     return column
 
 
-def refuse_repeated_subjects(columns: Sequence[Column], y: Array, rows: Array) -> None:
-    """Stop if a column names subjects whose rows share their class. Only `rows` are looked at."""
-    usable = [c for c in columns if c.values is not None and c.values.dtype != object]
-    for column in sorted(usable, key=lambda each: _limits(each.name) is None):
-        values, limits = _with_nan(column), _limits(column.name)
-        if limits is None and not _fixes_class(values[rows[:SAMPLE]], y[rows[:SAMPLE]]):
-            continue
-        known = rows[~np.isnan(values[rows])]
-        subjects, ranks = pd.factorize(values[known], sort=True)[0], y[known]
-        n_subjects = subjects.max(initial=0) + 1
-        if len(known) < 1.25 * n_subjects or (values[known] % 1).any():
-            continue
-        if limits is None:
-            is_leak = _are_subjects(column, subjects, ranks)
-        else:
-            is_leak = n_subjects >= limits[0] and _share_between(subjects, ranks) > limits[1]
-        if is_leak:
-            raise UsageError(
-                f'column "{column.name}" has {n_subjects:,} values in {len(known):,} rows, and '
-                "rows that share one tend to share their class, so a model could score well by "
-                f"recognising them. Keep them together with {pasteable('--group', [column.name])}; "
-                "or, to predict further rows of the same ones, name it in --categorical or --drop"
-            )
-
-
 def refuse_frequencies(columns: Sequence[Column], y: Array) -> None:
     """Stop if the rows are the cells of a cross-classification, and one column counts them."""
     used = [each for each in columns if each.feature and each.feature.kind != "text"]
     if not 2 <= len(used) <= 15 or len(y) > 100_000:
         return
-    frame = pd.DataFrame({j: _with_nan(each) for j, each in enumerate(used)})
+    frame = pd.DataFrame({j: each.with_nan() for j, each in enumerate(used)})
     n_classes = len(np.unique(y))
     for j, column in enumerate(used):
         is_number = column.feature is not None and column.feature.kind == "number"
@@ -88,7 +57,8 @@ def refuse_frequencies(columns: Sequence[Column], y: Array) -> None:
         like_counts = (
             j == len(used) - 1 < 5 and counts.nunique() > 3 and 5 * counts.min() < counts.max()
         )
-        if not named and not like_counts:
+        # Many factors with a count that is often 0 are an experiment and its outcome.
+        if not named and not (like_counts and (j < 3 or (counts == 0).mean() < 0.25)):
             continue
         cells = frame.groupby([k for k in frame if k != j], dropna=False).ngroup().to_numpy()
         # Cells with a count of zero are often left out of the file.
@@ -101,20 +71,6 @@ def refuse_frequencies(columns: Sequence[Column], y: Array) -> None:
                 f"each row. If so, add {pasteable('--weights', [column.name])}; if that column is "
                 "a feature, list it in --features"
             )
-
-
-def _limits(name: str) -> tuple[int, float] | None:
-    """Give the fewest subjects and the least intraclass correlation at which a name is a leak."""
-    if PERSON_NAME.fullmatch(name):
-        return 4, 0.3
-    return (6, 0.5) if OTHER_ID_NAME.fullmatch(name) else None  # region_id may be a fair feature
-
-
-def _with_nan(column: Column) -> Floats:
-    """Give a column's numbers or category codes, with NaN for gaps."""
-    assert column.values is not None
-    codes = column.values
-    return codes if codes.dtype.kind == "f" else np.where(codes < 0, np.nan, codes)
 
 
 def _all_differ(values: Array) -> bool:
@@ -173,36 +129,3 @@ def _is_even(values: Floats) -> bool:
     """Test for a uniform spread, by Kolmogorov's statistic at about the 0.1% level."""
     expected = np.linspace(values.min(), values.max(), len(values))
     return bool(np.abs(np.sort(values) - expected).max() <= 2 * np.ptp(values) / len(values) ** 0.5)
-
-
-def _fixes_class(values: Floats, y: Array) -> bool:
-    """Tell whether rows with the same value always have the same class."""
-    known = ~np.isnan(values)
-    codes, distinct = pd.factorize(values[known])
-    classes = np.zeros(len(distinct), y.dtype)
-    classes[codes] = y[known]
-    return bool((classes[codes] == y[known]).all())
-
-
-def _are_subjects(column: Column, subjects: Array, y: Array) -> bool:
-    """Tell whether a column with no telling name stands for subjects that each have one class."""
-    n_subjects, n_classes = subjects.max() + 1, len(np.unique(y))
-    repeats = max(10, 3 * n_classes) <= n_subjects <= len(y) / 1.5
-    if not repeats or not _fixes_class(subjects.astype(float), y):
-        return False
-    if (len(y) - n_subjects) * (1 - np.bincount(y).max() / len(y)) < 10:  # it could be chance
-        return False
-    is_number = column.feature is not None and column.feature.kind == "number"
-    # A score from which the classes were cut has each class in one run of its values.
-    changes = int(np.count_nonzero(np.diff(y[np.argsort(subjects)])))
-    # So do subjects that were numbered class by class, but their rows come in equal blocks.
-    in_blocks = np.count_nonzero(np.diff(subjects)) < n_subjects
-    equal_sizes = np.bincount(np.bincount(subjects)).max() > 0.7 * n_subjects
-    return bool(not is_number or changes >= 2 * n_classes or (in_blocks and equal_sizes))
-
-
-def _share_between(subjects: Array, y: Array) -> float:
-    """Estimate the intraclass correlation: the share of the ranks' variance between subjects."""
-    sizes = np.bincount(subjects)
-    within = np.sum((y - (np.bincount(subjects, y) / sizes)[subjects]) ** 2) / (len(y) - len(sizes))
-    return float(1 - within / y.var(ddof=1)) if y.var() else 0.0

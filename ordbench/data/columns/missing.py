@@ -1,5 +1,6 @@
 """Empties the cells that hold no value, and counts each spelling of that."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from ordbench.data.columns.labels import TRUE_FALSE, code_of
 from ordbench.data.columns.numbers import mostly_numbers, read_numbers, values_of
 from ordbench.exceptions import unknown
 
+GRADE = re.compile(r"\(?(\++|\+/?-|±|\d ?\+|\+\d)\)?")
 Words = Sequence[str] | Mapping[str, Sequence[str]] | None
 
 
@@ -82,7 +84,7 @@ def _missing_text(
     if cells.repeats:
         distinct, places = cells.encoded
         folded = [fold(text) for text in distinct.to_pylist()]
-        if "+" in folded or "++" in folded:  # a scale of signs
+        if _is_scale_of_signs(folded):
             answers |= {"-", "--", "–"}
         missing = (MISSING - answers) | words | {""}
         marked = [text in missing or (bool(codes) and code_of(text) in codes) for text in folded]
@@ -99,6 +101,15 @@ def _missing_text(
     for each in cells.text.filter(absent).value_counts().to_pylist():
         spellings[tidy(each["values"] or "")] += each["counts"]
     return absent, spellings
+
+
+def _is_scale_of_signs(texts: list[str]) -> bool:
+    """Tell grades such as +, ++ or 1+, 2+, where "-" is the lowest, from counts such as 2, 3+."""
+    grades = {text for text in texts if GRADE.fullmatch(text)}
+    if any(not text.strip("+-/()±") for text in grades):
+        return True
+    has_numbers = any(text.lstrip("-").isdigit() for text in texts)
+    return not has_numbers and (len(grades) > 1 or "1+" in grades)
 
 
 def _settle_none(cells: Cells, spellings: Counter[str], is_target: bool) -> Emptied:

@@ -1,5 +1,6 @@
 """Reads text as numbers, whichever mark the file uses for decimals."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,7 @@ from ordbench._arrays import Array, Floats
 from ordbench.data.cells import Cells, number_text, plain_numbers, text_cells
 from ordbench.exceptions import UsageError
 
+OPTIONS = re.compile(r"\d\d?(, ?[1-9]\d?)*")
 UNITS = "$€£¥₹%"
 SPACES = " \u00a0\u202f\u2009"
 
@@ -92,6 +94,22 @@ def likely_mark(readings: Iterable[Reading | None]) -> str | None:
     """Give the decimal mark that a file's columns prove, if they agree."""
     proven = {each.proven_mark() for each in readings if each} - {None}
     return proven.pop() if len(proven) == 1 else None
+
+
+def are_lists(reading: Reading, file_has_point: bool) -> bool:
+    """Tell the ticked options of a question, such as "1,3", from numbers with a decimal comma."""
+    cells = reading.cells
+    if "," not in reading.values or cells.numbers is not None or not cells.repeats:
+        return False
+    texts = [text.strip() for text in cells.distinct[0] if text]
+    if not all(OPTIONS.fullmatch(text) for text in texts):
+        return False
+    lists = [[int(part) for part in text.split(",")] for text in texts if "," in text]
+    if not lists or any(len(set(each)) < len(each) for each in lists):
+        return False
+    ticked_alone = all(str(option) in texts for each in lists for option in each)
+    rising = all(each == sorted(each) for each in lists)
+    return file_has_point or (ticked_alone and rising and len({each[-1] for each in lists}) > 1)
 
 
 def mostly_numbers(reading: Reading) -> bool:

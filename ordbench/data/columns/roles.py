@@ -1,6 +1,5 @@
 """Gives each column the role that the options name, and reads weights, groups and times."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -15,11 +14,10 @@ from ordbench.data.columns.kinds import by_row, understand
 from ordbench.data.columns.labels import categories_in
 from ordbench.data.columns.missing import MissingRule, empty_missing, words_by_column
 from ordbench.data.columns.numbers import Conventions, numbers_in, read_numbers, values_of
+from ordbench.data.columns.periods import looks_like_period, read_periods
 from ordbench.data.formats.sheet import Sheet
 from ordbench.data.options import TableOptions
 from ordbench.exceptions import UsageError, unknown
-
-YEAR_AND_PERIOD = re.compile(r"(\d{4})[-/ ]?[mqw]?(\d\d?)")  # 2024-03, 2024Q1, 2024-W09
 
 
 @dataclass(frozen=True)
@@ -35,6 +33,7 @@ class Roles:
     wanted: set[int]  # features that no rule may leave out
     categorical: set[int]
     unused: dict[int, str]  # with the reason, for the account
+    dropped: list[int]  # left out by --drop or --features, and not named in --categorical
     missing: list[MissingRule]
 
 
@@ -81,6 +80,7 @@ def assign(sheet: Sheet, options: TableOptions, prepared: bool) -> Roles:
         wanted={*listed, *categorical, *plain},
         categorical=set(categorical),
         unused=unused,
+        dropped=[j for j in unused if j not in named and j not in categorical],
         missing=_missing_rules(sheet, options, target),
     )
 
@@ -127,16 +127,14 @@ def times_in(sheet: Sheet, j: int | None, file: Conventions) -> Floats | None:
     if j is None:
         return None
     name, cells = sheet.names[j], _present(sheet, j, "time")
-    if cells.text is not None:
+    first = cells.shown(0)
+    if cells.order or looks_like_period(first) or np.isfinite(read_clock([first])[0]):
         names, codes = categories_in(cells)
-        periods = [YEAR_AND_PERIOD.fullmatch(fold(each)) for each in names if not each.isdigit()]
         if cells.order:
             rank = {fold(label): i for i, label in enumerate(cells.order)}
             return by_row([rank[fold(each)] for each in names], codes)
-        if len(periods) == len(names) and all(periods):
-            return by_row(
-                [100 * int(match[1]) + int(match[2]) for match in periods if match], codes
-            )
+        if periods := read_periods(name, names):
+            return by_row(periods, codes)
         if np.isfinite(seconds := read_clock(names)).all():
             return by_row(seconds, codes)
     column = understand(name, cells, read_numbers(cells, file.decimal), file, wanted=True)

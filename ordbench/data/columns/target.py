@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ordbench._arrays import Array, Floats
-from ordbench.data.cells import Cells, fold, number_text, text_cells, tidy
+from ordbench.data.cells import Cells, comparison_for, fold, number_text, text_cells, tidy
 from ordbench.data.columns.labels import (
     NO_ANSWER,
     categories_in,
@@ -146,8 +146,7 @@ def _order_needed(name: str, labels: list[str]) -> UsageError:
 
 
 def _by_order(name: str, cells: Cells, order: Sequence[str], file: Conventions) -> Array:
-    # Letter case is ignored, unless it is all that tells two listed labels apart.
-    key = fold if len(set(map(fold, order))) == len(order) else tidy
+    key = comparison_for(order)
     rank = {key(label): i for i, label in enumerate(order)}
     if len(rank) < len(order):
         raise UsageError(f"--order repeats a label: {listing(order)}")
