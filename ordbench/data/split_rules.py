@@ -15,7 +15,8 @@ from ordbench.data.table import MAX_VALUES, Splits, Table, are_counts, count_peo
 from ordbench.exceptions import UsageError, describe
 
 MAX_PEOPLE = 20_000_000  # in a frequency table, since each is dealt to a side in every replicate
-PERIODS = 5  # into which the latest rows are cut under --time, unless --folds says
+# Under --time, unless --folds says. Few periods cannot tell methods apart, nor can tiny ones.
+MIN_PERIODS, MAX_PERIODS, PERIOD_ROWS = 5, 10, 4
 
 
 def with_split_rule(
@@ -49,7 +50,8 @@ def with_split_rule(
     elif table.times is not None:
         if copies is not None:  # as a group, a tested row's copies are left out of training
             table, copies = _with_copies_together(table, copies), None
-        splits = _by_time(table, folds or PERIODS)
+        periods = int(len(table.y) * table.test_fraction) // PERIOD_ROWS
+        splits = _by_time(table, folds or min(max(periods, MIN_PERIODS), MAX_PERIODS))
     if splits is not None:
         _require_separate(splits, table)
         table = replace(table, splits=splits)

@@ -35,6 +35,8 @@ def test_a_minus_among_counts_is_missing():
 def test_ticked_options_are_no_decimals():
     ticks = ["1", "1,2", "2,3", "3,1"]
     assert column(load(saved(with_noise(x=ticks))), "x")[:4] == ticks
+    alone = with_noise(x=["1", "2", "3", "1,2", "2,3"]).drop(columns="noise")
+    assert column(load(saved(alone)), "x")[3] == "1,2"
     halves = with_noise(x=[1, 1.5, 4.5, 4, 5]).to_csv(sep=";", decimal=",", index=False)
     assert column(load(saved(halves)), "x")[:3].tolist() == [1, 1.5, 4.5]
 

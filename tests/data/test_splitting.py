@@ -85,7 +85,7 @@ def test_cross_validation_tests_each_row_once_in_each_repeat():
 def test_no_training_row_is_later_than_a_row_that_scores_it(options):
     table, days = load(FRAME, time="day", **options), FRAME.day.to_numpy()
     assert table.column_names == ["x", "subject"]
-    assert table.replicates(None) == (3 if options else 5)
+    assert table.replicates(None) == (3 if options else 10)
     for seed in range(table.replicates(None)):
         for n in (50, table.training_size()):
             train, test = split(table, n, seed)

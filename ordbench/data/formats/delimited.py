@@ -162,6 +162,8 @@ def _plain_columns(
         marked = [match for match in found if match and match[1]]
         proven = {match[1] for match in marked if not COULD_BE_THOUSANDS.fullmatch(match[0])}
         plain = found and all(found) and (proven or not marked)
+        if proven == {","} and all(len(cell) <= 3 for cell in set(cells) - absent):
+            continue  # "1,3" may list the options that were ticked
         if plain and j < len(names) and not (layout.all_as_text or fold(name) in layout.as_text):
             marks[j], gaps[j] = proven, absent
     seen = set().union(*marks.values())
