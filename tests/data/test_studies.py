@@ -14,7 +14,7 @@ FRAME = with_noise(day=range(40), q=[1, 2, 3, 4, 5] * 4 + [99], clinic="abcdefg"
 OPTIONS = {
     "missing": ({}, 30, 90),
     "folds": ({"folds": 4}, 4, 90),
-    "time": ({"time": "day"}, 5, 90),
+    "time": ({"time": "day"}, 7, 90),
     "test_data": ({"test_data": "test.csv"}, 1, 120),
 }
 
