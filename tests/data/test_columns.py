@@ -42,6 +42,8 @@ def test_codes_far_from_a_column_stop_the_run(values, codes):
     "values",
     [
         [*AGES, 99, 99],
+        [*SCALE, 77],
+        [*range(51, 64)] * 9 + [57.5, 95],
         [*range(60, 100)] * 2,
         [*range(-9, 10)] * 2,
         [*range(-3, 21)] * 3,

@@ -15,6 +15,7 @@ from ordbench.exceptions import UsageError, listing
 # What codebooks use: 7 to 9 on short scales, 95 to 99, 55, 888, 9997, 99.9, and their negatives.
 HIGH_CODE = re.compile(r"[789]|9[5-9]|9{2,}\d|9{2,}\.9+|5{2,}|6{2,}|7{2,}|8{2,}")
 LOW_CODE = re.compile(rf"-([1-9]|{HIGH_CODE.pattern})")
+ALL_NINES = re.compile(r"-?9+(\.9+)?")
 TAIL_ROWS = 10  # the rows at one end of a column, whose spread shows how far it could reach
 TAIL_LENGTHS = 8  # an exponential tail leaves a gap of so many times that spread once in 3,000
 
@@ -71,7 +72,10 @@ def far_codes(numbers: Floats) -> list[float]:
     low = _negative_codes(values, counts, n_low) or [
         -code for code in _codes_above(-values[::-1], counts[::-1], n_low) if code > 9
     ]
-    return [*low, *high]
+    codes = [*low, *high]
+    # One row of 95 is more likely an outlier than a code.
+    is_lone = np.count_nonzero(np.isin(numbers, codes)) == 1
+    return [] if is_lone and not ALL_NINES.fullmatch(number_text(codes[0])) else codes
 
 
 def off_scale(numbers: Floats, binned: bool) -> list[float]:
