@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from ordbench.analysis.estimates import has_treatment
 from ordbench.report import about, canvas
 from ordbench.report.content import Block, Plot, Section
 from ordbench.report.design import section as design
@@ -22,7 +23,10 @@ SECTIONS: list[Section] = [
 
 
 def answer(study: StoredStudy) -> list[Block]:
-    return next(filter(None, (list(section.answer(study)) for section in SECTIONS)), [])
+    # A trial is about its test, even where it has rows to predict.
+    is_trial = all(has_treatment(study, dataset) for dataset in study.datasets)
+    order = [effects.SECTION] * is_trial + SECTIONS
+    return next(filter(None, (list(section.answer(study)) for section in order)), [])
 
 
 def summary(study: StoredStudy) -> list[Block]:

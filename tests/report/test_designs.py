@@ -86,3 +86,11 @@ def test_a_page_is_drawn_where_a_method_never_fits_and_there_is_one_feature():
     results = ordbench.run(plugins=plugins, sizes=[40], seeds=3, test_size=0)
     assert results.table("power").used.tolist() == [3, 0]
     assert "Direction of the slopes" not in results.to_html()
+
+
+def test_a_trial_with_test_rows_still_opens_with_its_power():
+    found = ordbench.run(plugins=["trial", "newton-logistic", "wilcoxon"], sizes=[100], seeds=20)
+    text = export(found, None, "table", {})
+    assert text.startswith("With 100 rows, power is ")
+    assert "Scores on held-out rows" in text
+    assert "* best" not in text  # only one method predicts

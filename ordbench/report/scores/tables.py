@@ -103,7 +103,7 @@ def errors_note(scenarios: list[Scenario]) -> str:
 
 
 def marks_note(scenarios: list[Scenario]) -> str:
-    if max(len(each.cells) for each in scenarios) < 2:
+    if max(sum(not only_estimates(cell) for cell in each.cells) for each in scenarios) < 2:
         return errors_note(scenarios)
     return (
         f"{errors_note(scenarios)} * best; = shown to be within {percent(MARGIN_OF_SCORE)} of it; "
