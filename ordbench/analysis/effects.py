@@ -7,7 +7,16 @@ import numpy as np
 
 from ordbench._arrays import Floats
 from ordbench.analysis.averages import interval, normal_quantile, wilson
-from ordbench.analysis.estimates import diverged, features, label_of, of_interest, subset
+from ordbench.analysis.estimates import (
+    SLOPE,
+    diverged,
+    features,
+    has_treatment,
+    is_cutpoint,
+    label_of,
+    of_interest,
+    subset,
+)
 from ordbench.analysis.frames import Frame, frame
 from ordbench.analysis.pooling import FEW_FEATURES, SLOPES, Measure, mean_of_means, pool
 from ordbench.analysis.power import kinds, rejections, tested
@@ -52,6 +61,20 @@ class Value(NamedTuple):
     low: float
     high: float
     used: int
+
+
+def about_estimates(study: StoredStudy) -> bool:
+    """Whether a study is about its estimates and tests, rather than its predictions."""
+    settings = study.settings
+    if not settings["test_size"] or settings.get("power") or settings.get("parameters"):
+        return True
+    with_estimands = {
+        cell.dataset
+        for cell in study.cells
+        if cell.parameters is not None
+        and not all(SLOPE.fullmatch(name) or is_cutpoint(name) for name in cell.parameters.names)
+    }
+    return all(has_treatment(study, each) or each in with_estimands for each in study.datasets)
 
 
 def effects(study: StoredStudy) -> list[Effect]:

@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from functools import partial
 
 from ordbench.analysis import effects
-from ordbench.analysis.effects import Value
+from ordbench.analysis.effects import Value, about_estimates
 from ordbench.analysis.factors import Factor, varied
 from ordbench.analysis.scenarios import deciding_metric
 from ordbench.analysis.wording import percent, title
 from ordbench.report.content import Block, Fold, Heading, Note, Picture, Plot, Section
 from ordbench.report.design import figures
 from ordbench.report.design.paper import measure_title, paper_table
-from ordbench.report.effects.section import leads
 from ordbench.stored import StoredStudy
 
 AXES = {"rejection": "rejection rate", "bias": "bias", "coverage": "coverage", "rmse": "RMSE"}
@@ -72,7 +71,7 @@ def plots(study: StoredStudy) -> dict[str, Plot]:
 def page(study: StoredStudy) -> Iterator[Block]:
     if not (drawn := plots(study)):
         return
-    found, first = effects.effects(study) if leads(study) else [], _factors(study)[0]
+    found, first = effects.effects(study) if about_estimates(study) else [], _factors(study)[0]
     if not (measures := _measures(study, found)):
         return
     yield Heading("Across the design")

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from ordbench.analysis import findings
-from ordbench.analysis.effects import Effect, effects
-from ordbench.analysis.estimates import SLOPE, has_treatment, is_cutpoint
+from ordbench.analysis.effects import Effect, about_estimates, effects
 from ordbench.analysis.sample_size import searches
 from ordbench.analysis.scenarios import attempted
 from ordbench.analysis.wording import percent
@@ -30,20 +29,6 @@ from ordbench.text import WIDTH
 MOST_ROWS, MOST_PAGE_ROWS = 24, 400  # of a table
 PAGE_WIDTH = 125  # characters
 FEW_PANELS = 12  # of power curves on the page
-
-
-def leads(study: StoredStudy) -> bool:
-    """Whether a study is about its estimates and tests, rather than its predictions."""
-    settings = study.settings
-    if not settings["test_size"] or settings.get("power") or settings.get("parameters"):
-        return True
-    with_estimands = {
-        cell.dataset
-        for cell in study.cells
-        if cell.parameters is not None
-        and not all(SLOPE.fullmatch(name) or is_cutpoint(name) for name in cell.parameters.names)
-    }
-    return all(has_treatment(study, each) or each in with_estimands for each in study.datasets)
 
 
 def featured(study: StoredStudy, found: list[Effect]) -> list[Effect]:
@@ -87,7 +72,7 @@ def summary(study: StoredStudy) -> Iterator[Block]:
     yield from map(Alert, findings.shortfalls(study, searched))
     if searched:
         yield tables.sample_sizes(study, searched)
-    if not leads(study) or not (found := effects(study)):
+    if not about_estimates(study) or not (found := effects(study)):
         return
     few = featured(study, found)
     if searched or len({(each.cell.dataset, each.cell.n) for each in found}) == 1:
@@ -113,7 +98,7 @@ def _by_scenario(study: StoredStudy, found: list[Effect]) -> list[Table]:
 def page(study: StoredStudy) -> Iterator[Block]:
     searched = searches(study)
     yield from map(Alert, findings.shortfalls(study, searched))
-    if not leads(study) or not (found := effects(study)):
+    if not about_estimates(study) or not (found := effects(study)):
         return
     yield Heading("Bias, coverage and power")
     if searched:
@@ -131,7 +116,7 @@ def page(study: StoredStudy) -> Iterator[Block]:
 
 
 def _zips(study: StoredStudy, few: list[Effect]) -> dict[str, Plot]:
-    found, shown = dict[str, Plot](), leads(study)
+    found, shown = dict[str, Plot](), about_estimates(study)
     note = "Intervals are ranked by how nearly they miss. Misses should begin at the dashed line."
     for number, dataset in enumerate(study.datasets, 1):
         if own := [e for e in few if e.cell.dataset == dataset and "coverage" in e.measures]:
@@ -147,7 +132,7 @@ def plots(study: StoredStudy) -> dict[str, Plot]:
         note = f"With {percent(study.settings['level'])} Monte Carlo intervals."
         draw = partial(figures.power_curves, study, found)
         drawn["power"] = Plot(
-            measure_title(study, found, "rejection"), draw, note, not leads(study)
+            measure_title(study, found, "rejection"), draw, note, not about_estimates(study)
         )
     return drawn
 

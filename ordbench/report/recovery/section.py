@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ordbench.analysis.effects import effects
+from ordbench.analysis.effects import about_estimates, effects
 from ordbench.analysis.scenarios import largest
 from ordbench.report.content import (
     FEW_DATASETS,
@@ -15,7 +15,6 @@ from ordbench.report.content import (
     Table,
     Text,
 )
-from ordbench.report.effects.section import leads
 from ordbench.report.layout import FEW_COLUMNS, shown
 from ordbench.report.recovery import figures, tables
 from ordbench.stored import StoredStudy
@@ -36,7 +35,9 @@ def _too_long(table: Table | None) -> bool:
 
 
 def summary(study: StoredStudy) -> Iterator[Block]:
-    if leads(study) and any(each.measures.keys() - {"rejection"} for each in effects(study)):
+    if about_estimates(study) and any(
+        each.measures.keys() - {"rejection"} for each in effects(study)
+    ):
         return  # that section has given the parameters of interest
     found = shown(study)
     several = len(study.datasets) > 1
