@@ -12,6 +12,7 @@ is not finite raises.
 
 import math
 import os
+import tracemalloc
 from collections.abc import Callable
 from typing import Any
 
@@ -28,6 +29,7 @@ from ordbench.status import COMPLETED
 
 FLOOR = 1e-4
 COVERAGE_FLOOR = 0.02  # twice the Monte Carlo error, so that a stray replicate is no regression
+COPIES_FLOOR = 0.1  # of X; below it, a few kilobytes would count as a change
 SEEDS = 400
 DATA = ("latent", "latent[noise=normal]")  # so that logit and probit each meet their own link
 
@@ -101,7 +103,7 @@ class Speed(_PerMethod):
 
 
 class Memory(_PerMethod):
-    """Each method's peak memory on a large fit, data included."""
+    """Each method's memory on a large fit."""
 
     repeats = 100
     timeout = 600
@@ -113,6 +115,21 @@ class Memory(_PerMethod):
 
     def peakmem_fit(self, name: str) -> None:
         self.builder.build(0).fit(self.X, self.y)
+
+    def track_fit_memory(self, name: str) -> float:
+        """Count what a fit allocates through Python, NumPy and the kernel, in copies of X.
+
+        The process's peak, which also sees other libraries, is mostly the imports and the data.
+        """
+        self.builder.build(0).fit(self.X[: self.rows], self.y[: self.rows])  # makes late imports
+        tracemalloc.start()
+        try:
+            self.builder.build(0).fit(self.X, self.y)
+            return loss(tracemalloc.get_traced_memory()[1] / self.X.nbytes, COPIES_FLOOR)
+        finally:
+            tracemalloc.stop()
+
+    vars(track_fit_memory)["unit"] = "copies of X"
 
 
 def _only_where_measured(key: str) -> Callable[[Any], Callable[..., float]]:

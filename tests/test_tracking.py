@@ -56,3 +56,13 @@ def test_quality_tracks_the_losses_of_a_study_on_fixed_seeds(monkeypatch):
         assert track(measured, "newton-logistic") == pytest.approx(value)
     with pytest.raises(NotImplementedError):
         quality.track_angle.setup(measured, "ovr")
+
+
+def test_one_more_copy_of_x_shows_as_one_in_the_tracked_memory(monkeypatch):
+    monkeypatch.setattr(tracking, "one_thread", lambda: None)
+    monkeypatch.setattr(tracking, "COPIES_FLOOR", 0)
+    memory, fit = tracking.Memory(), ordbench.StackedBias.fit
+    memory.setup("stacked-bias")
+    before = memory.track_fit_memory("stacked-bias")
+    monkeypatch.setattr(ordbench.StackedBias, "fit", lambda self, X, y: fit(self, X.copy(), y))
+    assert memory.track_fit_memory("stacked-bias") - before == pytest.approx(1, abs=0.01)

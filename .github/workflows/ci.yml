@@ -62,7 +62,7 @@ jobs:
           python-version: "3.12"
       - run: pip install asv virtualenv
       - run: asv machine --yes
-      - name: Statistical quality, which has no noise
+      - name: Statistical quality and allocation, which have no noise
         run: asv continuous --show-stderr --bench track_ --factor 1.02 "$BASE" HEAD
         env:
           BASE: ${{ github.event.pull_request.base.sha }}
