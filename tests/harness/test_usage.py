@@ -86,10 +86,10 @@ def test_what_runs_by_default():
         fits = ordbench.run(sizes=[100], seeds=1, **settings).table("fits")
         return fits.method.nunique(), fits.dataset.unique().tolist()
 
-    assert chosen() == (8, ["latent"])
+    assert chosen() == (15, ["latent"])
     assert chosen(plugins="ovr,noiseless") == (1, ["noiseless"])
-    assert chosen(plugins="all", data=POLL[7:], target="educ") == (8, ["anes96"])
-    assert len(chosen(plugins="all")[1]) == 9
+    assert chosen(plugins="all", data=POLL[7:], target="educ") == (15, ["anes96"])
+    assert len(chosen(plugins="all")[1]) == 13
 
 
 def test_a_size_beyond_one_of_several_data_sets_is_skipped_there():
