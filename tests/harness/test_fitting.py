@@ -215,3 +215,13 @@ def test_one_test_set_takes_its_error_from_its_rows():
     hits = ordbench.CumulativeLink().fit(X[:200], y[:200]).predict(X[200:]) == y[200:]
     assert row["mean"] == hits.mean()
     assert row.se == pytest.approx(hits.std() / np.sqrt(200), rel=0.15)
+
+
+@pytest.mark.parametrize(("counts", "mae"), [((160, 100, 140), 0.75), ((100, 160, 140), 0.6)])
+def test_the_class_shares_guess_the_mode_for_accuracy_and_the_median_for_mae(counts, mae):
+    table = pd.DataFrame({"x": np.random.default_rng(0).normal(size=400)})
+    table["y"] = np.repeat([0, 1, 2], counts)
+    results = ordbench.run(plugins="class-prior", data=table, target="y", seeds=2)
+    rows = results.table("standings").set_index("metric")
+    assert rows["mean"].mae + rows.gain.mae == pytest.approx(mae)
+    assert rows["mean"].accuracy - rows.gain.accuracy == pytest.approx(0.4)
