@@ -166,7 +166,7 @@ def test_arff_with_dates_strings_and_sparse_rows():
     [
         ("t.rds", b"\x1f\x8b", "R data"),
         ("t.json", b"[]", "JSON"),
-        ("t.tar.gz", gzip.compress(b"x"), "an archive"),
+        ("t.tar.gz", gzip.compress(b"x", mtime=0), "an archive"),
         ("t.csv", b"PK\x03\x04", "an Excel workbook or a ZIP"),
         ("t.csv.gz", b"a,y\n", "cannot unpack"),
         ("t.sav", b"a,y\n", "SPSS"),
