@@ -71,17 +71,13 @@ class Scoring:
         counts = np.bincount(rows.y_train, rows.train.weights, rows.n_classes)
         shares = np.tile(counts / counts.sum(), (len(rows.y_test), 1))
 
-        def scored(rank: int, skipped: Sequence[tuple[str, str]]) -> tuple[ScoreRow, Floats]:
+        def scored(median: bool) -> tuple[ScoreRow, Floats]:
+            rank = kernel.decide(shares[:1], median)[0]
             answers = Answers(np.full(len(rows.y_train), rank), np.full(len(shares), rank), shares)
-            row = self(rows, answers, skipped)[0]
+            row = self(rows, answers, broken)[0]
             return row, unpack_floats(row.scores).reshape(-1, len(self.metrics))
 
-        mode, median = (kernel.decide(shares[:1], each)[0] for each in (False, True))
-        row, by_mode = scored(mode, broken)
-        if median == mode:
-            return row
-        others = [(metric.name, "") for metric in self.metrics if metric.bayes != "median"]
-        by_median = scored(median, [*broken, *others])[1]
+        (row, by_mode), (_, by_median) = scored(False), scored(True)
         suits_median = [metric.bayes == "median" for metric in self.metrics]
         return row._replace(scores=pack_floats(np.where(suits_median, by_median, by_mode)))
 
