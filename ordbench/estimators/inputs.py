@@ -151,13 +151,19 @@ def check_offset(offset: Any, n: int) -> Floats | None:
     return np.require(offset, requirements=["C", "A"])
 
 
+def sorted_codes(name: str, values: Any, n: int) -> Array:
+    """Number each row's value, from 0, in the values' order."""
+    if np.shape(values) != (n,):
+        raise ValueError(f"{name} has shape {np.shape(values)}, but there are {n} rows")
+    codes = pd.factorize(pd.Series(values), sort=True)[0]
+    if codes.min() < 0:
+        raise ValueError(f"{name} has a missing value, first at row {codes.argmin()}")
+    return codes
+
+
 def check_groups(groups: Any, n: int, weights: Floats | None) -> Array:
     """Number each row's group, from 0."""
-    if np.shape(groups) != (n,):
-        raise ValueError(f"groups has shape {np.shape(groups)}, but there are {n} rows")
-    codes = pd.factorize(pd.Series(groups), sort=True)[0]
-    if codes.min() < 0:
-        raise ValueError(f"groups has a missing value, first at row {codes.argmin()}")
+    codes = sorted_codes("groups", groups, n)
     if np.count_nonzero(np.bincount(codes, weights)) < 2:
         raise ValueError("groups has only one group; at least two are needed")
     return codes

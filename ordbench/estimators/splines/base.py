@@ -13,7 +13,7 @@ from threadpoolctl import ThreadpoolController
 
 from ordbench._arrays import Array, Floats
 from ordbench._kernel import kernel
-from ordbench.estimators.inputs import check_offset, check_weights
+from ordbench.estimators.inputs import check_offset, check_weights, sorted_codes
 from ordbench.estimators.labels import encode_labels
 from ordbench.estimators.parameters import check_parameters
 from ordbench.estimators.splines.columns import Columns, Matrix, check_table
@@ -71,8 +71,8 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
             len(self.classes_),
             weights / min(weights[used].mean(), 1.0),
             None if offset is None else offset - self._mean_offset,
-            _codes("groups", groups, n),
-            _codes("times", times, n),
+            None if groups is None else sorted_codes("groups", groups, n),
+            None if times is None else _time_codes(times, n),
         )
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
         with _one_blas_thread():
@@ -138,16 +138,7 @@ def _one_blas_thread() -> Any:
     return _thread_pools().limit(limits=1)
 
 
-def _codes(name: str, values: Any, n: int) -> Array | None:
-    """Number the distinct values from 0, in their order."""
-    if values is None:
-        return None
-    if np.shape(values) != (n,):
-        raise ValueError(f"{name} has shape {np.shape(values)}, but there are {n} rows")
-    series = pd.Series(values)
-    if name == "times" and pd.api.types.infer_dtype(series) == "string":
+def _time_codes(times: Any, n: int) -> Array:
+    if np.shape(times) == (n,) and pd.api.types.infer_dtype(pd.Series(times)) == "string":
         raise ValueError("times holds text, which has no sure order; give numbers or dates")
-    codes = pd.factorize(series, sort=True)[0]
-    if codes.min() < 0:
-        raise ValueError(f"{name} has a missing value, first at row {codes.argmin()}")
-    return codes
+    return sorted_codes("times", times, n)
