@@ -1,11 +1,11 @@
 from collections.abc import Sequence
 
-from ordbench._arrays import Array, Floats
+from ordbench._arrays import Array, Floats, Matrix
 
 LINKS: tuple[str, ...]
 
 class Rows:
-    X: Array
+    X: Matrix
     ranks: Array
     weights: Floats | None
     offset: Floats | None
@@ -14,18 +14,22 @@ class Rows:
     n_classes: int
     n_nonparallel: int
     n_scale: int
-    def __init__(
-        self,
-        X: Array,
-        ranks: Array,
-        n_classes: int,
-        weights: Floats | None = None,
-        offset: Floats | None = None,
-        n_nonparallel: int = 0,
-        n_scale: int = 0,
-    ) -> None: ...
     @property
     def units(self) -> tuple[Floats, Floats]: ...
+    @property
+    def constant_columns(self) -> Array: ...
+    @property
+    def has_sample(self) -> bool: ...
+
+def make_rows(
+    X: Matrix,
+    ranks: Array,
+    n_classes: int,
+    weights: Floats | None = None,
+    offset: Floats | None = None,
+    n_nonparallel: int = 0,
+    n_scale: int = 0,
+) -> Rows: ...
 
 class Penalty:
     alpha: float
@@ -64,6 +68,7 @@ class Model:
         finite: bool = False,
         standard_errors: bool = True,
     ) -> str: ...
+    def confirmed(self, most_steps: int) -> bool: ...
     def refit(self, tol: float, max_iter: int) -> str: ...
     def fit_holding(
         self, held: Sequence[int], slopes: Floats, cutpoints: Floats, tol: float, max_iter: int
@@ -74,7 +79,7 @@ class Model:
     def derivatives(self, theta: Floats) -> tuple[float, Floats, Floats]: ...
     def scores(self) -> Floats: ...
     def estimates(self) -> tuple[Floats, Floats]: ...
-    def standard_errors(self) -> tuple[Floats, Floats]: ...
+    def standard_errors(self, plain: bool = False) -> tuple[Floats, Floats]: ...
     def factors(
         self,
     ) -> tuple[tuple[int, int, int, int], bytes, bytes, tuple[bytes, int] | None]: ...
@@ -91,6 +96,7 @@ class Model:
     @property
     def dropped(self) -> list[int]: ...
 
+def hessian_cost(rows: Rows, m: int, family: str, link: str) -> float: ...
 def instruction_sets() -> list[str]: ...
 def sum_is_finite(values: Array) -> bool: ...
 def predict(

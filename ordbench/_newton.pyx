@@ -67,6 +67,7 @@ cdef struct State:
     bint fresh  # the Hessian was taken at the current point
     bint exact  # the factorised Hessian is undamped, and that of all the objective's rows
     double damping  # the last that an indefinite Hessian needed
+    double start  # the objective where the step starts
     double decrement  # how fast the objective falls along the step
     double size  # the most that one parameter's step moves a typical score
     double error  # the root mean square error of the scores, judged by the decrement
@@ -75,7 +76,6 @@ cdef struct State:
     double last_length  # of the last move, in Newton steps
 
 
-@cython.final
 cdef class Newton(Arena):
     """Minimises `objective`, from and into `theta`."""
 
@@ -162,7 +162,7 @@ cdef class Newton(Arena):
     cdef int find_step(self) except -1 nogil:
         cdef State* s = &self.state
         self.system.solve(self.theta, self.objective.sums.gradient, self.step)
-        s.decrement = self.objective.descent(self.theta, self.step)
+        s.start, s.decrement = self.objective.value, self.objective.descent(self.theta, self.step)
         s.size = self.largest_effect(self.step)
         s.error = 2 * sqrt(fabs(s.decrement) / self.objective.weight)  # curvature is about 1/4
         if s.fresh and s.exact and s.size < SHRINKING * s.last_size:
@@ -254,18 +254,24 @@ cdef class Newton(Arena):
         return HESSIAN
 
     cdef double backtrack(self, Pass kind) except -1 nogil:
-        """Halve the step until `trial` is low enough. Return its length, or 0 if none is."""
-        cdef double start = self.objective.value, noise = self.noise(), length = 1
+        """Shorten the step until `trial` is low enough. Return its length, or 0 if none is."""
+        cdef double noise = self.noise(), length = 1
         cdef double longest = (LONGEST_RETRY + self.largest_effect(self.theta)) / self.state.size
         cdef double gain = SUFFICIENT_DECREASE * self.state.decrement
         cdef int _
         for _ in range(MOST_HALVINGS):
             if self.propose(length):
                 self.objective.evaluate(self.trial, kind)
-                if self.objective.value <= start - length * gain + noise:
+                if self.objective.value <= self.state.start - length * gain + noise:
                     return length
-            length = min(length / 2, longest)
+                length = min(self.shorten(length), longest)
+            else:
+                length = min(length / 2, longest)
         return 0
+
+    cdef double shorten(self, double length) noexcept nogil:
+        """The length to try once the objective has proved too high at this one."""
+        return length / 2
 
     cdef bint on_exponential_tail(self) noexcept nogil:
         """Whether a full step left much of the slope. The first two steps often do anyway."""
@@ -303,3 +309,6 @@ cdef class Newton(Arena):
 
     cdef void accept(self) noexcept nogil:
         self.theta, self.trial = self.trial, self.theta
+
+
+include "kernel/quasi_newton.pxi"

@@ -12,6 +12,10 @@ class Skip(Exception):
     """Raised by a plugin that does not apply to the data, with the reason."""
 
 
+class TooLarge(UsageError, Skip):
+    """A model is past a limit on its size. In a study, the fit is skipped for that reason."""
+
+
 class InvalidOutput(Exception):
     """A plugin returned something that breaks its contract."""
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
-from scipy import special
+from scipy import sparse, special
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 import ordbench
@@ -15,6 +15,23 @@ def _units(X: Any) -> tuple[Any, Any]:
     return X.mean(axis=0), np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), np.inf)
 
 
+def _spreads(X: Any, weights: Any) -> Any:
+    """Give each column's standard deviation, which is exactly 0 if it is constant."""
+    shares = np.asarray(weights) / np.sum(weights)
+    if not sparse.issparse(X):
+        return np.sqrt(shares @ (X - shares @ X) ** 2) * (X[0] != X).any(axis=0)
+    X = sparse.csr_array(X)
+    varying = (X.max(axis=0) - X.min(axis=0)).toarray().ravel() > 0
+    return np.sqrt(np.abs(shares @ X**2 - (shares @ X) ** 2)) * varying
+
+
+class _TakesSparse(ClassifierMixin, BaseEstimator):
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
 class _WeaklyPenalised(ordbench.Multinomial):
     # So slight a penalty leaves some slopes of a wide table all but free. Pinning them down
     # would take thousands of passes and change no probability, so such a fit stops where
@@ -22,7 +39,7 @@ class _WeaklyPenalised(ordbench.Multinomial):
     _gradient_tol = 1e-5
 
 
-class Multinomial(ClassifierMixin, BaseEstimator):
+class Multinomial(_TakesSparse):
     """Multinomial logistic regression, which ignores the order of the classes.
 
     `alpha` penalises the slopes of standardised columns. The default is just enough
@@ -42,15 +59,15 @@ class Multinomial(ClassifierMixin, BaseEstimator):
         )
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        centre = np.average(X, axis=0, weights=sample_weight)
-        spread = np.sqrt(np.average((X - centre) ** 2, axis=0, weights=sample_weight))
-        self.varying_ = (X[0] != X).any(axis=0) & (spread > 0)
+        spread = _spreads(X, np.ones(len(y)) if sample_weight is None else sample_weight)
+        self.varying_ = spread > 0
         self.scale_ = spread[self.varying_]
         self.model_ = self._model().fit(self._scaled(X), y, sample_weight)
         self.classes_, self.status_ = self.model_.classes_, self.model_.status_
         return self
 
     def _scaled(self, X: Any) -> Any:
+        X = sparse.csr_array(X) if sparse.issparse(X) else X
         return (X if self.varying_.all() else X[:, self.varying_]) / self.scale_
 
     def predict(self, X: Any) -> Any:
@@ -80,7 +97,7 @@ class RoundedRegression(ClassifierMixin, BaseEstimator):
         return ordbench.class_probabilities(special.ndtr(distances / self.sigma_))
 
 
-class ClassPrior(ClassifierMixin, BaseEstimator):
+class ClassPrior(_TakesSparse):
     """Ignores the features, and predicts the training shares of the classes."""
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -89,10 +106,10 @@ class ClassPrior(ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> Any:
-        return np.full(len(X), self.classes_[self.shares_.argmax()])
+        return np.full(np.shape(X)[0], self.classes_[self.shares_.argmax()])
 
     def predict_proba(self, X: Any) -> Any:
-        return np.tile(self.shares_, (len(X), 1))
+        return np.tile(self.shares_, (np.shape(X)[0], 1))
 
 
 @ordbench.hookimpl

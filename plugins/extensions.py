@@ -34,6 +34,13 @@ class PartialProportional(CumulativeLink):
         finally:
             self.nonparallel = given
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse &= not (
+            isinstance(self.nonparallel, str) and self.nonparallel == "auto"
+        )
+        return tags
+
 
 def supported_columns(X: Any, y: Any, weights: Any = None) -> list[int]:
     """Choose the columns that vary within every class, as many as the rarest class allows.

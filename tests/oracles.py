@@ -123,3 +123,21 @@ def assert_fit(model, fit, rtol=1e-7, atol=1e-9, columns=slice(None)):
 def as_fit(model):
     names = ("coef", "coef_se", "cutpoints", "cutpoints_se", "intercept", "intercept_se", "loglik")
     return {name: getattr(model, f"{name}_") for name in names if hasattr(model, f"{name}_")}
+
+
+def logit_newton(X, y, coef, cutpoints, alpha=0.0, weights=1.0):
+    """Newton's step for the penalised cumulative logit model, and the inverse of its Hessian."""
+    m, edges = len(cutpoints), np.concatenate([[-np.inf], cutpoints, [np.inf]])
+    own = np.eye(m + 2)[:, 1:-1]
+    A, B = np.hstack([-X, own[y + 1]]), np.hstack([-X, own[y]])
+    high, low = (special.expit(edges[k] - X @ coef) for k in (y + 1, y))
+    up, down = high * (1 - high) / (high - low), low * (1 - low) / (high - low)
+    scores = up[:, None] * A - down[:, None] * B
+    ridge = np.append(np.full(len(coef), alpha), np.zeros(m))
+    hessian = (scores.T * weights) @ scores + np.diag(ridge)
+    hessian += (B.T * (weights * down * (1 - 2 * low))) @ B
+    hessian -= (A.T * (weights * up * (1 - 2 * high))) @ A
+    pull = (scores.T * weights).sum(axis=1) - ridge * np.append(coef, cutpoints)
+    size = np.sqrt(hessian.diagonal())
+    inverse = np.linalg.inv(hessian / np.outer(size, size)) / np.outer(size, size)
+    return inverse @ pull, inverse

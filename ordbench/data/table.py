@@ -9,6 +9,7 @@ import numpy as np
 from ordbench._arrays import Array, Floats
 from ordbench.data.features import Features, Schema
 
+MAX_FEATURES = 5_000  # encoded columns of a dense table
 MAX_VALUES = 250_000_000  # rows × (columns + classes) in one replicate: 2 GB as floats
 MAX_CLASSES = 1_000  # each fit is scored from a K × K confusion matrix
 DEFAULT_REPLICATES = 30

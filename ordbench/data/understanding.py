@@ -23,10 +23,9 @@ from ordbench.data.features import Features, Schema, gather
 from ordbench.data.formats.sheet import Sheet
 from ordbench.data.options import TableOptions
 from ordbench.data.split_rules import with_split_rule
-from ordbench.data.table import MAX_VALUES, Splits, Table, count_people
+from ordbench.data.table import MAX_FEATURES, MAX_VALUES, Splits, Table, count_people
 from ordbench.exceptions import UsageError, listing
 
-MAX_FEATURES = 5_000
 MIN_ROWS = 8
 
 

@@ -10,13 +10,14 @@ from scipy import special
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ordbench._arrays import Array, Floats
+from ordbench._arrays import Array, Floats, Matrix
 from ordbench._kernel import kernel
 from ordbench.estimators import diagnoses
 from ordbench.estimators.fitting.solution import Solution
 from ordbench.estimators.inputs import check_features, check_weights, require_finite
 from ordbench.estimators.labels import encode_labels
 from ordbench.estimators.parameters import check_parameters
+from ordbench.estimators.prediction import predict
 from ordbench.status import OK
 from ordbench.validation import number, require
 
@@ -83,7 +84,7 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         tables = {i: pd.DataFrame(part, columns=list(TRACE)) for i, part in enumerate(parts)}
         return pd.concat(tables, names=["part", "iteration"]).astype(TRACE)
 
-    def encode(self, X: Any) -> Array:
+    def encode(self, X: Any) -> Matrix:
         """Give X as the numbers that `coef_` multiplies, with indicators for its categories."""
         X = self._new_rows(X)
         require_finite(X, self)
@@ -105,6 +106,11 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return "status_" in vars(self)
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
     def _by_rank(self, X: Any) -> Floats:
         """Give class probabilities in columns that follow `order_`."""
         raise NotImplementedError
@@ -115,14 +121,14 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
     def _validate_params(self) -> None:
         check_parameters(vars(self))
 
-    def _training_rows(self, X: Any, y: Any, weights: Any) -> tuple[Array, Array, Floats | None]:
+    def _training_rows(self, X: Any, y: Any, weights: Any) -> tuple[Matrix, Array, Floats | None]:
         """Check the input to `fit`, record its columns and labels, and give it as arrays."""
         self._validate_params()
         self.__dict__.pop("status_", None)  # a failed refit must not leave a usable mixture
         X = check_features(X, self)
         require_finite(X, self)
-        weights = check_weights(weights, len(X))
-        self.classes_, self.order_, ranks = encode_labels(y, len(X), self.order, weights)
+        weights = check_weights(weights, X.shape[0])
+        self.classes_, self.order_, ranks = encode_labels(y, X.shape[0], self.order, weights)
         return X, ranks, weights
 
     def _conclude(
@@ -147,15 +153,14 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         if "estimators_" in vars(self):
             raise Unavailable("a model built on `estimator` has no slopes; see `estimators_`")
 
-    def _new_rows(self, X: Any) -> Array:
+    def _new_rows(self, X: Any) -> Matrix:
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
         return check_features(X, self, reset=False)
 
-    def _probabilities(self, X: Array, coef: Floats, cutpoints: Floats, *model: Any) -> Floats:
+    def _probabilities(self, X: Matrix, coef: Floats, cutpoints: Floats, *model: Any) -> Floats:
         """`model` is the rest of the arguments of the kernel's `predict`."""
-        coef = np.array(coef, np.float64, copy=None, order="C", ndmin=2)
-        probabilities = kernel.predict(X, coef, np.ascontiguousarray(cutpoints, np.float64), *model)
+        probabilities = predict(X, coef, cutpoints, *model)
         if probabilities is None:
             require_finite(X, self)
             raise ValueError("X holds values so large that their scores overflow")

@@ -6,6 +6,7 @@ import numpy as np
 
 from ordbench._arrays import Floats
 from ordbench._kernel import kernel
+from ordbench.estimators.fitting.limits import MAX_SLOPES
 from ordbench.estimators.inputs import check_features, check_weights, require_finite
 from ordbench.estimators.labels import encode_labels
 from ordbench.estimators.parameters import check_parameters
@@ -44,8 +45,10 @@ def newton_step(
     require("alpha", alpha, number(0))
     X = check_features(X)
     require_finite(X)
-    weights = check_weights(sample_weight, len(X))
-    classes, _, ranks = encode_labels(y, len(X), None, weights)
+    if X.shape[1] > MAX_SLOPES:
+        raise ValueError(f"X has {X.shape[1]:,} columns; a Hessian's limit is {MAX_SLOPES:,}")
+    weights = check_weights(sample_weight, X.shape[0])
+    classes, _, ranks = encode_labels(y, X.shape[0], None, weights)
     coef, cutpoints = (np.array(each, np.float64, ndmin=1) for each in (coef, cutpoints))
     if coef.shape != X.shape[1:] or cutpoints.shape != (len(classes) - 1,):
         raise ValueError(
@@ -54,7 +57,7 @@ def newton_step(
         )
     if not (np.isfinite([*coef, *cutpoints]).all() and (cutpoints[1:] > cutpoints[:-1]).all()):
         raise ValueError("coef and cutpoints must be finite, and the cutpoints increasing")
-    rows = kernel.Rows(X, ranks, len(classes), weights)
+    rows = kernel.make_rows(X, ranks, len(classes), weights)
     model = kernel.Model(rows, range(len(classes)), "cumulative", link, kernel.Penalty(alpha))
     if model.dropped:
         raise ValueError(f"column {model.dropped[0]} is constant; the cutpoints play its part")

@@ -46,7 +46,7 @@ class Indicators(NamedTuple):
         return matrix
 
 
-def find_indicators(X: Any, most_columns: int) -> Indicators | None:
+def find_indicators(X: Any, most: int) -> Indicators | None:
     """Find the columns that need indicators, and their levels."""
     if not isinstance(X, pd.DataFrame):
         return None
@@ -62,10 +62,13 @@ def find_indicators(X: Any, most_columns: int) -> Indicators | None:
                     f"{levels[j][0]!r:.40}; drop it if it is an identifier, convert it if it holds "
                     'numbers, or make it a Categorical with astype("category")'
                 )
-        if len(levels.get(j, ())) > most_columns:
-            raise ValueError(
-                f'column "{name}" has {len(levels[j]):,} levels; the limit is {most_columns:,}'
-            )
+    if sum(map(len, levels.values())) - len(levels) > most:
+        widest = max(levels, key=lambda j: len(levels[j]))
+        raise ValueError(
+            f'column "{X.columns[widest]}" has {len(levels[widest]):,} levels, and the limit is '
+            f"{most:,} for all columns together; for more, give a penalised model the sparse "
+            "output of scikit-learn's OneHotEncoder"
+        )
     return Indicators(levels) if levels else None
 
 

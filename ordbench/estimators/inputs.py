@@ -9,19 +9,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.utils.validation import check_array, validate_data
 
-from ordbench._arrays import Array, Floats
+from ordbench._arrays import Array, Floats, Matrix
 from ordbench._kernel import kernel
 from ordbench.estimators.indicators import Indicators, find_indicators
 
 FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
-MAX_ROWS = 2_000_000_000  # the kernel numbers rows in 32 bits
-MAX_COLUMNS = 5_000  # the Hessian takes 8 p² bytes, and p³ time
+MAX_LENGTH = 2_000_000_000  # the kernel numbers rows and columns in 32 bits
+MAX_INDICATORS = 5_000  # they are dense
 
 
-def check_features(X: Any, estimator: Any = None, *, reset: bool = True) -> Array:
-    """Return X as a float matrix, and record or compare the estimator's columns.
+def check_features(X: Any, estimator: Any = None, *, reset: bool = True) -> Matrix:
+    """Return X as a float array or a CSR array, and record or compare the estimator's columns.
 
     An estimator's categorical and text columns become indicators.
     """
@@ -36,32 +37,31 @@ def check_features(X: Any, estimator: Any = None, *, reset: bool = True) -> Arra
                 estimator.feature_names_in_ = np.array(names, dtype=object)
     else:
         if reset and estimator is not None:
-            indicators = find_indicators(X, MAX_COLUMNS)
+            indicators = find_indicators(X, MAX_INDICATORS)
         matrix = _converted(X, estimator, reset, indicators)
     if reset and estimator is not None:
         estimator._indicators = indicators
-    _require_size(*matrix.shape)
-    return matrix if matrix.flags.aligned else matrix.copy()
+    if max(matrix.shape) > MAX_LENGTH:
+        raise ValueError(f"X has shape {matrix.shape}; the limit is {MAX_LENGTH:,} each way")
+    if isinstance(matrix, np.ndarray):
+        return matrix if matrix.flags.aligned else matrix.copy()
+    matrix = sparse.csr_array(matrix)
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    return matrix
 
 
-def _require_size(n: int, p: int) -> None:
-    if n > MAX_ROWS or p > MAX_COLUMNS:
-        raise ValueError(
-            f"X has {n:,} rows and {p:,} columns; the limits are {MAX_ROWS:,} and {MAX_COLUMNS:,}"
-        )
-
-
-def _converted(X: Any, estimator: Any, reset: bool, indicators: Indicators | None) -> Array:
+def _converted(X: Any, estimator: Any, reset: bool, indicators: Indicators | None) -> Matrix:
     _refuse_other_columns(X, {} if indicators is None else indicators.levels)
     if np.ma.is_masked(X):
         raise ValueError("X has masked values; impute them, or drop their rows")
-    options = {"dtype": list(FLOATS), "ensure_all_finite": False}
+    options = {"dtype": list(FLOATS), "ensure_all_finite": False, "accept_sparse": "csr"}
     if estimator is None:
         return check_array(X, **options)
     if indicators is None:
         return validate_data(estimator, X, reset=reset, **options)
     validate_data(estimator, X, reset=reset, skip_check_array=True)
-    _require_size(len(X), len(indicators.sources(estimator.n_features_in_)))
     return check_array(indicators.encode(X), ensure_min_features=0, **options)
 
 
@@ -98,14 +98,18 @@ def _refuse_other_columns(X: Any, encoded: Container[int]) -> None:
                 ) from None
 
 
-def require_finite(X: Array, estimator: Any = None) -> None:
+def require_finite(X: Matrix, estimator: Any = None) -> None:
     """Raise an error that says where X first holds NaN or infinity, if it does."""
-    if X.flags.forc and X.size and kernel.sum_is_finite(X.ravel(order="K")):
+    values = X if isinstance(X, np.ndarray) else X.data
+    if values.flags.forc and values.size and kernel.sum_is_finite(values.ravel(order="K")):
         return
-    finite = np.isfinite(X)
+    finite = np.isfinite(values)
     if not finite.all():
-        row, column = divmod(int(np.argmin(finite)), X.shape[1])
-        what = "NaN" if np.isnan(X[row, column]) else "infinity"
+        first = int(np.argmin(finite))
+        row, column = divmod(first, X.shape[1])
+        if values is not X:
+            row, column = int(np.searchsorted(X.indptr, first, "right")) - 1, X.indices[first]
+        what = "NaN" if np.isnan(values.flat[first]) else "infinity"
         named = hasattr(estimator, "feature_names_in_")
         name = f'"{estimator.coef_names_[column]}"' if named else column
         raise ValueError(

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from ordbench._arrays import Array, Floats
+from ordbench._arrays import Array, Floats, Matrix
 from ordbench._kernel import kernel
 from ordbench.api import Estimate, Estimates
 from ordbench.estimators.base import OrdinalClassifier, Parameters, Unavailable
 from ordbench.estimators.diagnoses import by_name
 from ordbench.estimators.fitting import routes
+from ordbench.estimators.fitting.limits import MAX_SLOPES
 from ordbench.estimators.fitting.solution import Settings
 from ordbench.estimators.inputs import check_groups, check_offset
 from ordbench.estimators.layout import Layout, choose_columns
@@ -44,7 +45,7 @@ class LinkModel(OrdinalClassifier):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features)
+        X : array-like or sparse matrix of shape (n_samples, n_features)
             Finite numbers, in any units. A DataFrame's categorical and text columns get an
             indicator for each level but the first.
         y : array-like of shape (n_samples,)
@@ -72,7 +73,7 @@ class LinkModel(OrdinalClassifier):
         self._solution = solution
         self._settings = settings if settings.groups is None else settings._replace(groups=None)
         self._had_offset = offset is not None
-        self._weight = len(data.X) if data.weights is None else float(data.weights.sum())
+        self._weight = len(data.ranks) if data.weights is None else float(data.weights.sum())
         self._conclude([solution], layout.slope_columns)
         return self
 
@@ -87,10 +88,10 @@ class LinkModel(OrdinalClassifier):
     def predict(self, X: Any, offset: Any = None) -> Array:
         """Give the most probable class, or the median class, as `decision` says."""
         X = self._new_rows(X)
-        offset, median = check_offset(offset, len(X)), self.decision == "median"
+        offset, median = check_offset(offset, X.shape[0]), self.decision == "median"
         # In pieces, since with thousands of classes the probabilities would dwarf X.
         step = max(1, PIECE // len(self.order_))
-        pieces = [slice(start, start + step) for start in range(0, len(X), step)]
+        pieces = [slice(start, start + step) for start in range(0, X.shape[0], step)]
         ranks = [kernel.decide(self._of_encoded(X, offset, rows), median) for rows in pieces]
         return self.order_.take(ranks[0] if len(ranks) == 1 else np.concatenate(ranks))
 
@@ -139,6 +140,7 @@ class LinkModel(OrdinalClassifier):
         tags = super().__sklearn_tags__()
         # The checks' blobs have no order.
         tags.classifier_tags.poor_score = self.nonparallel is not True
+        tags.input_tags.sparse = not self.firth
         return tags
 
     def _validate_params(self) -> None:
@@ -169,12 +171,12 @@ class LinkModel(OrdinalClassifier):
             self.penalize_cutpoints,
             self.firth,
             robust,
-            check_groups(groups, len(X), weights) if clustered and (robust or auto) else None,
+            check_groups(groups, X.shape[0], weights) if clustered and (robust or auto) else None,
             self._gradient_tol,
         )
-        return routes.Data(X, ranks, weights, check_offset(offset, len(X)), layout), settings
+        return routes.Data(X, ranks, weights, check_offset(offset, X.shape[0]), layout), settings
 
-    def _choose_layout(self, X: Array, ranks: Array, weights: Floats | None) -> Layout:
+    def _choose_layout(self, X: Matrix, ranks: Array, weights: Floats | None) -> Layout:
         p, m = X.shape[1], len(self.classes_) - 1
         if self.nonparallel is None and self.scale is None:
             return Layout(p, m, [], [], False)
@@ -186,10 +188,12 @@ class LinkModel(OrdinalClassifier):
 
     def _by_rank(self, X: Any, offset: Any = None) -> Floats:
         X = self._new_rows(X)
-        return self._of_encoded(X, check_offset(offset, len(X)), slice(None))
+        return self._of_encoded(X, check_offset(offset, X.shape[0]), slice(0, X.shape[0]))
 
-    def _of_encoded(self, X: Array, offset: Floats | None, rows: slice) -> Floats:
-        X, offset, scale = X[rows], None if offset is None else offset[rows], None
+    def _of_encoded(self, X: Matrix, offset: Floats | None, rows: slice) -> Floats:
+        scale = None
+        if rows.stop < X.shape[0] or rows.start:  # a slice of a sparse matrix is a copy
+            X, offset = X[rows], None if offset is None else offset[rows]
         if self._layout.scale:
             scale = np.exp((X[:, self._layout.scale] @ self.scale_coef_).clip(-700, 700))
         model = self.link, self.family, offset, scale
@@ -224,6 +228,8 @@ class LinkModel(OrdinalClassifier):
             return "an L1 penalty makes the estimates far from normal"
         if not self._settings.standard_errors:
             return "standard_errors is False"
+        if len(self._solution.coef) > MAX_SLOPES:
+            return f"it has more than {MAX_SLOPES:,} slopes"
         if np.isnan(self.cutpoints_se_).all():
             return "it did not converge"
         return "with so many classes it is formed only if `groups` is given, such as range(len(X))"

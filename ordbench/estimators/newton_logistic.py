@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordbench._arrays import Array, Floats
+from ordbench._arrays import Array, Floats, Matrix
 from ordbench.estimators.base import Parameters
 from ordbench.estimators.layout import Layout
 from ordbench.estimators.link_model import LinkModel
@@ -87,7 +87,7 @@ class NewtonLogistic(LinkModel):
         tags.classifier_tags.multi_class = tags.classifier_tags.poor_score = False
         return tags
 
-    def _choose_layout(self, X: Array, ranks: Array, weights: Floats | None) -> Layout:
+    def _choose_layout(self, X: Matrix, ranks: Array, weights: Floats | None) -> Layout:
         if len(self.classes_) > 2:
             raise ValueError(
                 f"Only binary classification is supported. y has {len(self.classes_)} classes; "

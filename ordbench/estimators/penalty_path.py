@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
-from ordbench.estimators.fitting import paths, routes
+from ordbench.estimators.fitting import limits, paths, routes
 from ordbench.estimators.link_model import LinkModel
 from ordbench.estimators.newton_logistic import NewtonLogistic
 from ordbench.exceptions import UsageError, listing
@@ -55,7 +55,7 @@ def penalty_path(
     standardise = model.alpha == "auto"
     model = clone(model).set_params(alpha=1.0)
     data, settings = model._problem(X, y, sample_weight, offset, None)
-    routes.require_feasible_size(data.layout, settings._replace(standard_errors=True))
+    limits.require_feasible_size(data.layout, settings)
     rows = routes.kernel_rows(data)
     spread = paths.standard_deviations(rows) if standardise else None
     path = paths.Path(rows, settings._replace(spread=spread))

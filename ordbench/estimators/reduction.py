@@ -9,14 +9,16 @@ from sklearn.base import clone
 from sklearn.utils import _safe_indexing, get_tags, indexable
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
 
-from ordbench._arrays import Array, Floats
+from ordbench._arrays import Array, Floats, Matrix
 from ordbench._kernel import kernel
 from ordbench.estimators.base import OrdinalClassifier, Parameters, Unavailable
 from ordbench.estimators.diagnoses import Part, worst_status
+from ordbench.estimators.fitting.limits import require_feasible_size
 from ordbench.estimators.fitting.solution import Settings, Solution
 from ordbench.estimators.fitting.solver import solve
 from ordbench.estimators.inputs import check_weights
 from ordbench.estimators.labels import encode_labels
+from ordbench.estimators.layout import Layout
 from ordbench.status import OK
 
 
@@ -69,6 +71,7 @@ class BinaryReduction(OrdinalClassifier):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = self.estimator is None
         if hasattr(self.estimator, "__sklearn_tags__"):
             tags.input_tags = get_tags(self.estimator).input_tags
         return tags
@@ -100,9 +103,10 @@ class BinaryReduction(OrdinalClassifier):
     def _keep_cutpoints(self, cutpoints: Floats, errors: Floats) -> None:
         raise NotImplementedError
 
-    def _solve(self, X: Array, ranks: Array, weights: Floats | None) -> list[Solution]:
-        rows = kernel.Rows(X, ranks, len(self.classes_), weights)
+    def _solve(self, X: Matrix, ranks: Array, weights: Floats | None) -> list[Solution]:
         settings = Settings(self.link, self.alpha, self.tol, self.max_iter, self.standard_errors)
+        require_feasible_size(Layout(X.shape[1], 1, [], [], False), settings)
+        rows = kernel.make_rows(X, ranks, len(self.classes_), weights)
         solutions = [solve(rows, answers, settings) for answers in self._questions()]
         self.coef_ = np.array([solution.coef for solution in solutions])
         self.coef_se_ = np.array([solution.coef_se for solution in solutions])

@@ -10,6 +10,7 @@ from scipy import special
 from ordbench._arrays import Floats
 from ordbench.estimators.inputs import check_offset, check_weights
 from ordbench.estimators.link_model import LinkModel
+from ordbench.estimators.matrices import dense
 from ordbench.inference.gradients import DeltaMethod
 from ordbench.inference.products import find_products
 from ordbench.inference.validity import critical_value, require_unpenalised
@@ -50,13 +51,14 @@ def probability_intervals(
     """
     require_unpenalised(model, "probability_intervals")
     z, encoded = critical_value(level), model.encode(X).astype(np.float64, copy=False)
-    probabilities, errors = DeltaMethod(model).by_row(encoded, check_offset(offset, len(encoded)))
+    offset = check_offset(offset, encoded.shape[0])
+    probabilities, errors = DeltaMethod(model).by_row(encoded, offset)
     # Summed, since 1 - p has no digits left when p is nearly 1.
     others = probabilities @ (1 - np.eye(probabilities.shape[1]))
     p, rest, se = probabilities.ravel(), others.ravel(), errors.ravel()
     with np.errstate(all="ignore"):
         log_odds, half = np.log(p) - np.log(rest), z * np.where(p * rest > 0, se / p / rest, se * 0)
-    rows = X.index.to_flat_index() if isinstance(X, pd.DataFrame) else range(len(encoded))
+    rows = X.index.to_flat_index() if isinstance(X, pd.DataFrame) else range(encoded.shape[0])
     columns = {"low": special.expit(log_odds - half), "high": special.expit(log_odds + half)}
     return pd.DataFrame(
         {"probability": p, "se": se, **columns, "reason": np.where(np.isnan(se), DIVERGED, "")},
@@ -108,7 +110,7 @@ def marginal_effects(
     """
     require_unpenalised(model, "marginal_effects")
     z, delta, names = critical_value(level), DeltaMethod(model), model.coef_names_
-    X = np.asfortranarray(model.encode(X), np.float64)
+    X = np.asfortranarray(dense(model.encode(X)), np.float64)
     weights, offset = check_weights(sample_weight, len(X)), check_offset(offset, len(X))
     shares = np.full(len(X), 1 / len(X)) if weights is None else weights / weights.sum()
     products = find_products(X, names)

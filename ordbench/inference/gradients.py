@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordbench._arrays import Floats
+from ordbench._arrays import Floats, Matrix
 from ordbench.estimators.base import Unavailable
 from ordbench.estimators.link_model import LinkModel
+from ordbench.estimators.matrices import dense
 from ordbench.inference.families import FAMILIES
 from ordbench.links import LINKS
 
@@ -52,9 +53,9 @@ class DeltaMethod:
         unknown = gradients[..., self.diverged].any(axis=-1)
         return np.where(unknown, np.nan, np.sqrt(np.abs(variances)))
 
-    def by_row(self, X: Floats, offset: Floats | None) -> tuple[Floats, Floats]:
+    def by_row(self, X: Matrix, offset: Floats | None) -> tuple[Floats, Floats]:
         """Give each row's probabilities, and their standard errors."""
-        found = np.empty((2, len(X), self.layout.m + 1))
+        found = np.empty((2, X.shape[0], self.layout.m + 1))
         for rows, probabilities, blocks in self._pieces(X, offset, len(self.covariance)):
             n_classes, n = probabilities.shape
             parts = [(a[:, :, None] * b).reshape(n_classes, -1, n) for a, b in blocks]
@@ -62,7 +63,7 @@ class DeltaMethod:
             found[0, rows], found[1, rows] = probabilities.T, self.errors(gradients).T
         return found[0], found[1]
 
-    def mean(self, X: Floats, offset: Floats | None, shares: Floats) -> Floats:
+    def mean(self, X: Matrix, offset: Floats | None, shares: Floats) -> Floats:
         """Give a row for each class: its mean probability, and then the gradient of that."""
         n_classes = self.layout.m + 1
         total = np.zeros((n_classes, 1 + len(self.covariance)))
@@ -73,14 +74,14 @@ class DeltaMethod:
         return total
 
     def _pieces(
-        self, X: Floats, offset: Floats | None, width: int
+        self, X: Matrix, offset: Floats | None, width: int
     ) -> Iterator[tuple[slice, Floats, list[Block]]]:
         layout = self.layout
         # Cumulative curves that cross are sorted, as they are for predictions.
         may_cross = layout.nonparallel and self.family is FAMILIES["cumulative"]
         step = max(FEWEST_ROWS, PIECE // (width * (layout.m + 1)))
-        for start in range(0, len(X), step):
-            x = X[rows := slice(start, start + step)].T
+        for start in range(0, X.shape[0], step):
+            x = dense(X[rows := slice(start, start + step)]).T
             inverse_scale = np.exp(-(self.scale_coef @ x[layout.scale]).clip(-300, 300))
             z = self.cutpoints[:, None] - self.coef @ x - (0 if offset is None else offset[rows])
             z *= inverse_scale

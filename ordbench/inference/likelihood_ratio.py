@@ -12,6 +12,7 @@ from ordbench.estimators.fitting import routes
 from ordbench.estimators.fitting.solution import Solution
 from ordbench.estimators.layout import Layout, choose_columns
 from ordbench.estimators.link_model import LinkModel
+from ordbench.estimators.matrices import take_columns
 from ordbench.inference.validity import require_likelihood, rounding, training_rows
 from ordbench.status import NOT_CONVERGED, SEPARATED
 
@@ -134,13 +135,13 @@ def _without(data: routes.Data, columns: Sequence[int]) -> routes.Data:
     kept = sorted(set(range(layout.p)) - set(columns))
     if not kept:  # the kernel needs a column, and leaves a constant one out
         return data._replace(
-            X=np.zeros((len(data.X), 1)), layout=Layout(1, layout.m, [], [], False)
+            X=np.zeros((len(data.ranks), 1)), layout=Layout(1, layout.m, [], [], False)
         )
     free, scale = (
         [kept.index(j) for j in each if j in kept] for each in (layout.nonparallel, layout.scale)
     )
     reduced = Layout(len(kept), layout.m, free, scale, bool(free))
-    return data._replace(X=data.X.take(kept, axis=1), layout=reduced)
+    return data._replace(X=take_columns(data.X, kept), layout=reduced)
 
 
 def _freed(model: LinkModel, data: routes.Data, columns: Sequence[int]) -> _Test:

@@ -13,6 +13,7 @@ from ordbench._kernel import kernel
 from ordbench.estimators.fitting import routes
 from ordbench.estimators.layout import choose_columns
 from ordbench.estimators.link_model import LinkModel
+from ordbench.estimators.matrices import dense
 from ordbench.inference.validity import critical_value, require_likelihood, training_rows
 
 # A refit that stops at this step misses the log-likelihood by about its square for each row.
@@ -108,7 +109,7 @@ def _centred_scale(model: LinkModel, data: routes.Data) -> _Likelihood:
 
     With a year as a scale column, the other parameters would otherwise move like exp(2000 * gamma).
     """
-    origin = np.average(data.X[:, data.layout.scale], axis=0, weights=data.weights)
+    origin = np.average(dense(data.X[:, data.layout.scale]), axis=0, weights=data.weights)
     (slopes, cutpoints), r = model._solution[:2], len(origin)
     factor = np.exp(-origin @ slopes[-r:])
     estimates = np.concatenate([factor * slopes[:-r], slopes[-r:], factor * cutpoints])

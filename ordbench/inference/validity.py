@@ -75,14 +75,14 @@ def training_rows(
 ) -> tuple[routes.Data, kernel.Rows]:
     """Check that these are the rows of the fit, in any order, by their likelihood."""
     X = model.encode(X)
-    weights = check_weights(sample_weight, len(X))
+    weights = check_weights(sample_weight, X.shape[0])
     advice = "give the X, y, sample_weight and offset that fit was given"
     try:
-        _, order, ranks = encode_labels(y, len(X), model.order_, weights)
+        _, order, ranks = encode_labels(y, X.shape[0], model.order_, weights)
     except ValueError as error:
         raise ValueError(f"these are not the data of the fit ({error}); {advice}") from None
-    data = routes.Data(X, ranks, weights, check_offset(offset, len(X)), model._layout)
-    count = len(X) if weights is None else float(weights.sum())
+    data = routes.Data(X, ranks, weights, check_offset(offset, X.shape[0]), model._layout)
+    count = X.shape[0] if weights is None else float(weights.sum())
     if abs(count - model._weight) > RELATIVE_ROUNDING * count:
         difference = f"they count as {count:,.10g} rows, not {model._weight:,.10g}"
     elif len(order) != len(model.order_):

@@ -13,6 +13,10 @@ cdef enum Pass:
 
 
 # What a pass adds up, in one run of memory. Of the Hessian it holds the lower triangle.
+#
+# With a stride of 0 it holds only what a preconditioner needs. `band` is as ever, and `gram` is the
+# penalty's diagonal. `cross` is the total of the rows' second derivatives by their scores, then
+# each column's sum with those as weights, then each column's sum of squares.
 cdef struct Sums:
     double* loss
     double* gradient
@@ -20,7 +24,7 @@ cdef struct Sums:
     double* cross  # m x slopes
     double* gram  # slopes x slopes
     Py_ssize_t bandwidth
-    Py_ssize_t stride  # from one row of `gram` to the next; 0 if it holds only its diagonal
+    Py_ssize_t stride  # from one row of `gram` to the next
 
 
 # What a pass is asked for.
@@ -143,6 +147,8 @@ cdef class Design(Arena):
         """v is the sum over h of the second derivatives by z_k and z_h."""
         cdef Py_ssize_t first = self.first_parallel
         add_scaled(1.0, v, rows.n, w.second + rows.start)
+        if not s.stride:
+            return
         self.rows.add_transposed(
             &w.block, rows, self.parallel, -1.0, v, s.cross + k * self.n_slopes + first
         )
@@ -157,11 +163,10 @@ cdef class Design(Arena):
     ) noexcept nogil:
         """v is the second derivative by z_k and z_h, for h <= k."""
         s.band[k * (s.bandwidth + 1) + k - h] += total(v, rows.n)
-        if self.q:
+        if self.q and s.stride:
             self.rows.add_transposed(
                 &w.block, rows, self.nonparallel, -1.0, v, s.cross + k * self.n_slopes + h * self.q
             )
-        if self.q and (s.stride or k == h):
             self.rows.add_weighted_gram(
                 &w.block, rows, self.nonparallel, self.nonparallel, v,
                 s.gram + k * self.q * s.stride + h * self.q, s.stride,
@@ -174,20 +179,31 @@ cdef class Design(Arena):
         cdef Block* b = &w.block
         cdef Py_ssize_t first = self.first_parallel
         self.rows.add_transposed(b, b.rows, self.parallel, 1.0, w.first, s.gradient + first)
-        if w.request.kind == HESSIAN or w.request.kind == RANK:
+        if w.request.kind != HESSIAN and w.request.kind != RANK:
+            return
+        if s.stride:
             self.rows.add_weighted_gram(
                 b, b.rows, self.parallel, self.parallel, w.second,
                 s.gram + first * s.stride + first, s.stride,
             )
+        else:
+            s.cross[0] += total(w.second, b.rows.n)
+            self.add_moments(w, self.nonparallel, s.cross + 1)
+            self.add_moments(w, self.parallel, s.cross + 1)
+
+    cdef void add_moments(self, Work* w, Span columns, double* out) noexcept nogil:
+        cdef Block* b = &w.block
+        self.rows.add_transposed(b, b.rows, columns, 1.0, w.second, out + columns.start)
+        self.rows.add_diagonal(b, columns, w.second, out + self.rows.p + columns.start)
 
     cdef void end_pass(self, Sums* s) noexcept nogil:
         """Fill in the entries that `add_second` left to symmetry."""
         cdef Py_ssize_t i, j, k, h, q = self.q
         cdef double* corner
-        for k in range(self.m if q else 0):
+        for k in range(self.m if q and s.stride else 0):
             for h in range(max(k - s.bandwidth, 0), k):
                 corner = s.gram + k * q * s.stride + h * q
                 for i in range(q):
                     s.cross[h * self.n_slopes + k * q + i] = s.cross[k * self.n_slopes + h * q + i]
-                    for j in range(i if s.stride else 0):
+                    for j in range(i):
                         corner[j * s.stride + i] = corner[i * s.stride + j]

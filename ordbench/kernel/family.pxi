@@ -13,6 +13,7 @@ cdef class Family:
     # `describe` may change these.
     cdef Py_ssize_t bandwidth  # no row's loss couples two cutpoints further apart than this
     cdef Py_ssize_t n_vectors  # in Work.extra
+    cdef Py_ssize_t n_sandwich_vectors  # the same, in a SANDWICH pass
     cdef double n_terms  # the cutpoints that a row's loss involves, to estimate costs
     cdef bint convex
     cdef bint start_from_sample  # whether a sample's optimum is a good start
@@ -23,6 +24,12 @@ cdef class Family:
         self.convex = self.start_from_sample = link != CAUCHIT
         self.n_terms = self.m
         return self.describe()
+
+    cdef Family over(self, Rows rows):
+        """The same model, of other rows."""
+        cdef Family family = type(self)()
+        family.prepare(Design(rows, self.m), self.link, self.target)
+        return family
 
     cdef int describe(self) except -1:
         return 0

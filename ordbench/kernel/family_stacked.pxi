@@ -13,8 +13,8 @@ cdef enum:
 @cython.final
 cdef class Stacked(Family):
     cdef int describe(self) except -1:
-        self.composite = True
-        self.n_vectors = STACKED_SCORES + self.design.n_slopes + min(self.m, FULL_SANDWICH)
+        self.composite, self.n_vectors = True, STACKED_SCORES
+        self.n_sandwich_vectors = STACKED_SCORES + self.design.n_slopes + min(self.m, FULL_SANDWICH)
         return 0
 
     cdef double add_terms(self, Work* w, Sums* s) noexcept nogil:
@@ -72,7 +72,7 @@ cdef class Stacked(Family):
         # variances need no product of two different cutpoints' gradients, and their cost
         # stays linear in the number of classes.
         cdef bint shared = self.begin_copies(w), kept = self.m <= FULL_SANDWICH
-        cdef Py_ssize_t i, j, k, h, p = self.design.n_slopes, n = w.block.rows.n
+        cdef Py_ssize_t j, k, h, p = self.design.n_slopes, n = w.block.rows.n
         cdef double* slopes = w.extra + STACKED_SCORES * STRIDE
         cdef double* residuals = slopes + p * STRIDE
         cdef double* residual
@@ -84,10 +84,8 @@ cdef class Stacked(Family):
             add_scaled(1.0, residual, n, w.first)
             for j in range(p):
                 add_scaled(w.request.multiplier[k * p + j], residual, n, slopes + j * STRIDE)
-        for j in range(p):
-            for i in range(n):
-                slopes[j * STRIDE + i] += w.first[i] * w.block.columns[j * STRIDE + i]
-        add_gram(w.weight, slopes, p, slopes, p, n, w.block.panel, s.gram, p)
+        self.design.rows.add_weighted(&w.block, w.first, slopes)
+        add_gram(w.weight, slopes, p, slopes, p, n, w.block.scratch, s.gram, p)
         for k in range(self.m):
             residual = residuals + k * kept * STRIDE
             if not kept:

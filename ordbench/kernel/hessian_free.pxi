@@ -1,120 +1,162 @@
-# Steps by preconditioned conjugate gradients, for models with too many slopes to form a Hessian.
-# A product with the Hessian is a difference of two gradients, so any family can use them.
+# Steps by limited-memory BFGS (Nocedal and Wright, 7.2), for models whose Hessian costs many
+# passes. It starts from a preconditioner that has the right size, and so is never rescaled.
 
-cdef double DIFFERENCE_STEP = 1e-6  # in the score: both errors of the difference are then small
-# The share of the residual that a solve leaves. It starts loose, since Newton's first steps
-# are rough anyway, and tightens with the square root of the gradient (Nocedal and Wright, 7.1).
-cdef double LOOSEST_FORCING = 0.3, TIGHTEST_FORCING = 0.003, ROUGH_FORCING = 0.5
-cdef int MOST_PRODUCTS = 250  # in one solve
+cdef enum:
+    FEWEST_PAIRS = 8
+    MOST_PAIRS = 40
+    ENTRIES_PER_PAIR = 24  # of a column of X; the pairs then cost a fraction of a pass
+
+# Where columns outnumber rows, most directions have no curvature but the ridge's, and steps in
+# the ridge's own metric never enter those. So only columns that stand out get a scale of their
+# own: about this many for each row.
+cdef double SCALED_SHARE = 0.5
+cdef int LEVEL_ITERATIONS = 6
+cdef double LEAST_VARIANCE = 1e-12  # as a share of the mean square; less is rounding error
+
+
+# A move of the parameters, and the change in the gradient that it made.
+cdef struct Pair:
+    double* move
+    double* change
+    double inverse_product  # of the two
+    double stiffness  # the curvature that it found, over the preconditioner's
 
 
 @cython.final
 cdef class HessianFreeSystem(System):
-    """Its preconditioner is the Hessian with only the diagonal of the slopes' Schur complement.
+    """Its preconditioner has the cutpoints' block, and treats the columns as uncorrelated.
 
-    A non-parallel column's slopes are also taken to be correlated as the cutpoints are.
-    Its `smallest_pivot` is a lower bound, from the ridge. A gradient with no entry above
-    `gradient_tol`, for each unit of weight, gives a step of 0, and makes every solve rough.
+    A non-parallel column's slopes are taken to be correlated as the cutpoints are.
     """
 
-    cdef Objective objective  # its own, so that the iteration's sums stay as they are
-    cdef Py_ssize_t q
-    cdef double gradient_tol, first_residual
-    cdef double* residual
-    cdef double* preconditioned  # minus the preconditioner's inverse times the residual
-    cdef double* direction
-    cdef double* product
-    cdef double* point
+    cdef Design design
+    cdef double* mean  # of each column, with the rows' second derivatives as weights
+    cdef double* curvature  # the loss's, along each slope of a centred column
+    cdef double* ridge  # the penalty's
+    cdef Py_ssize_t n_parameters, most_pairs, n_pairs
+    cdef Pair pairs[MOST_PAIRS]  # oldest first
+    cdef double* last  # the parameters and their gradient
+    cdef bint has_last
 
-    def __init__(self, Objective objective, double gradient_tol):
-        cdef Py_ssize_t p = objective.family.design.n_slopes, m = objective.family.m
-        self.allocate(p, m, objective.sums.bandwidth, 0)
-        self.objective, self.gradient_tol = objective, gradient_tol
-        self.q = objective.family.design.q
-        self.residual, self.preconditioned = self.doubles(p + m), self.doubles(p + m)
-        self.direction, self.product = self.doubles(p + m), self.doubles(p + m)
-        self.point = self.doubles(p + m)
+    def __init__(self, Design design, Py_ssize_t bandwidth):
+        cdef Py_ssize_t i, p = design.n_slopes, n = p + design.m
+        self.design, self.n_slopes, self.m, self.bandwidth = design, p, design.m, bandwidth
+        self.band, self.mean = self.doubles(design.m * (bandwidth + 1)), self.doubles(design.rows.p)
+        self.inverse_diagonal, self.dropped = self.doubles(p), <char*> self.zeroed(p)
+        self.curvature, self.ridge = self.doubles(p), self.doubles(p)
+        self.n_parameters = n
+        self.most_pairs = min(
+            max(design.rows.n_entries // (ENTRIES_PER_PAIR * design.rows.p), FEWEST_PAIRS),
+            MOST_PAIRS,
+        )
+        self.last = self.unset(2 * n * (self.most_pairs + 1))
+        for i in range(self.most_pairs):
+            self.pairs[i] = Pair(self.last + 2 * n * (i + 1), self.last + 2 * n * (i + 1) + n, 0, 0)
 
     cdef int factorise(self, const Sums* s) except -1 nogil:
-        cdef Py_ssize_t j
-        cdef double pivot, ridge
-        self.eliminate_cutpoints(s)
+        cdef Py_ssize_t j, column, q = self.design.q, p = self.design.rows.p
+        cdef double total = s.cross[0] + LEAST_PIVOT, square, level
+        self.factorise_band(s)
         for j in range(self.n_slopes):
-            ridge = self.objective.penalty.alpha * self.objective.penalty.factor[j] ** 2
-            pivot = max(self.factor[j], WEAK_PIVOT * s.gram[j] + LEAST_PIVOT)
-            self.inverse_diagonal[j] = 0 if self.dropped[j] else 1 / sqrt(pivot)
-            if j < self.m * self.q:
-                self.inverse_diagonal[j] *= sqrt(s.band[j // self.q * (self.bandwidth + 1)])
-            if not self.dropped[j]:
-                self.smallest_pivot = min(self.smallest_pivot, ridge / s.gram[j])
+            column = self.design.column[j]
+            self.mean[column], square = s.cross[1 + column] / total, s.cross[1 + p + column] / total
+            self.curvature[j] = max(square - self.mean[column] ** 2, LEAST_VARIANCE * square) * (
+                self.entry(s.band, j // q, j // q)[0] if j < self.m * q else total
+            )
+            self.ridge[j] = s.gram[j]
+        level = self.common_level()
+        for j in range(self.n_slopes):
+            square = max(self.curvature[j], level * self.ridge[j]) + self.ridge[j] + LEAST_PIVOT
+            if j < self.m * q:
+                square /= self.entry(s.band, j // q, j // q)[0] + LEAST_PIVOT
+            self.inverse_diagonal[j] = 0 if self.dropped[j] else 1 / sqrt(square)
         return 0
 
-    cdef double precondition(self) noexcept nogil:
-        """Set `preconditioned`, and return the residual's squared length in its norm."""
+    cdef double common_level(self) noexcept nogil:
+        """The curvature, in ridges, that the columns which do not stand out are all given."""
+        cdef double level = INFINITY, below, room, ratio
+        cdef double scaled = SCALED_SHARE * self.design.rows.n / self.design.rows.p
         cdef Py_ssize_t j
-        self.reduce(self.residual, self.preconditioned)
-        for j in range(self.n_slopes):
-            self.preconditioned[j] *= self.inverse_diagonal[j]
-        self.decorrelate(self.preconditioned)
-        for j in range(self.n_slopes):
-            self.preconditioned[j] *= self.inverse_diagonal[j]
-        self.solve_cutpoints(self.residual, self.preconditioned)
-        return -dot(self.residual, self.preconditioned, self.n_slopes + self.m)
+        cdef int _
+        if scaled >= 1 or not self.ridge[0] > 0:
+            return 0
+        for _ in range(LEVEL_ITERATIONS):  # solves sum(min(ratio / level, 1)) = room
+            below, room = 0, scaled * self.n_slopes
+            for j in range(self.n_slopes):
+                ratio = self.curvature[j] / (self.ridge[j] + LEAST_PIVOT)
+                below += ratio if ratio < level else 0
+                room -= 0 if ratio < level else 1
+            level = below / max(room, 1.0)
+        return level
 
-    cdef void decorrelate(self, double* v) noexcept nogil:
-        """Solve the cutpoint block for each non-parallel column's slopes."""
-        cdef Py_ssize_t j, k, h, q = self.q
-        for k in range(self.m if q else 0):
-            for h in range(max(k - self.bandwidth, 0), k):
-                add_scaled(-self.entry(self.band, k, h)[0], v + h * q, q, v + k * q)
-        for k in reversed(range(self.m if q else 0)):
-            for j in range(k * q, (k + 1) * q):
-                v[j] /= self.pivot(k)
-            for h in range(k + 1, min(k + 1 + self.bandwidth, self.m)):
-                add_scaled(-self.entry(self.band, h, k)[0], v + h * q, q, v + k * q)
-
-    cdef int multiply(self, const double* theta, const double* gradient) except -1 nogil:
-        """product = H direction."""
-        cdef Py_ssize_t j, n = self.n_slopes + self.m
-        cdef double length = DIFFERENCE_STEP / sqrt(dot(self.direction, self.direction, n))
-        for j in range(n):
-            self.point[j] = theta[j] + length * self.direction[j]
-        self.objective.evaluate(self.point, GRADIENT)
-        for j in range(n):
-            self.product[j] = (self.objective.sums.gradient[j] - gradient[j]) / length
-        return 0
+    cdef void precondition(self, double* v) noexcept nogil:
+        """Multiply v by the preconditioner's inverse."""
+        cdef Py_ssize_t j, k, q = self.design.q, first = self.design.first_parallel
+        cdef Py_ssize_t n_parallel = self.design.parallel.n
+        cdef double* cuts = v + self.n_slopes
+        cdef double shared
+        for k in range(self.m):
+            add_scaled(cuts[k], self.mean, q, v + k * q)
+        add_scaled(total(cuts, self.m), self.mean + q, n_parallel, v + first)
+        for j in range(self.n_slopes):
+            v[j] *= self.inverse_diagonal[j]
+        if q:
+            self.forward_band(v, q)
+            self.backward_band(v, q)
+        for j in range(self.n_slopes):
+            v[j] *= self.inverse_diagonal[j]
+        self.forward_band(cuts, 1)
+        self.backward_band(cuts, 1)
+        shared = dot(self.mean + q, v + first, n_parallel)
+        for k in range(self.m):
+            cuts[k] += shared + dot(self.mean, v + k * q, q)
 
     cdef int solve(self, const double* theta, const double* gradient, double* step) except -1 nogil:
-        cdef Py_ssize_t j, n = self.n_slopes + self.m
-        cdef double size, enough, curvature, last, largest = 0
-        cdef int count
-        fill(step, n, 0.0)
-        for j in range(n):
-            largest = max(largest, fabs(gradient[j]))
-        self.weak = False
-        if largest <= self.gradient_tol * self.objective.weight:
-            return 0
-        memcpy(self.residual, gradient, n * sizeof(double))
-        size = self.precondition()
-        self.first_residual = max(self.first_residual, size)
-        enough = size * min(
-            max(sqrt(size / self.first_residual), TIGHTEST_FORCING ** 2), LOOSEST_FORCING ** 2
-        )
-        if self.gradient_tol:
-            enough = size * ROUGH_FORCING ** 2
-        memcpy(self.direction, self.preconditioned, n * sizeof(double))
-        for count in range(MOST_PRODUCTS if size > 0 else 0):
-            self.multiply(theta, gradient)
-            curvature = dot(self.direction, self.product, n)
-            if not curvature > 0:  # lost in rounding
-                add_scaled(count == 0, self.direction, n, step)
-                break
-            add_scaled(size / curvature, self.direction, n, step)
-            add_scaled(size / curvature, self.product, n, self.residual)
-            last, size = size, self.precondition()
-            if size <= enough:
-                break
-            for j in range(n):
-                self.direction[j] = self.preconditioned[j] + size / last * self.direction[j]
-        self.weak = size > enough
+        cdef Py_ssize_t i, n = self.n_parameters
+        cdef double share[MOST_PAIRS]
+        cdef const Pair* pair
+        if self.has_last:
+            self.remember(theta, gradient)
+        memcpy(self.last, theta, n * sizeof(double))
+        memcpy(self.last + n, gradient, n * sizeof(double))
+        self.has_last = True
+        for i in range(n):
+            step[i] = -gradient[i]
+        for i in reversed(range(self.n_pairs)):
+            pair = &self.pairs[i]
+            share[i] = pair.inverse_product * dot(pair.move, step, n)
+            add_scaled(-share[i], pair.change, n, step)
+        self.precondition(step)
+        for i in range(self.n_pairs):
+            pair = &self.pairs[i]
+            share[i] -= pair.inverse_product * dot(pair.change, step, n)
+            add_scaled(share[i], pair.move, n, step)
         return 0
+
+    cdef void remember(self, const double* theta, const double* gradient) noexcept nogil:
+        """Keep the pair that led here. One whose curvature is lost in rounding clears them all."""
+        cdef Py_ssize_t j, n = self.n_parameters
+        cdef double product, squares = 0
+        if self.n_pairs == self.most_pairs:
+            self.forget_one()
+        cdef Pair* pair = &self.pairs[self.n_pairs]
+        for j in range(n):
+            pair.move[j], pair.change[j] = theta[j] - self.last[j], gradient[j] - self.last[n + j]
+        for j in range(self.n_slopes):
+            squares += (pair.change[j] * self.inverse_diagonal[j]) ** 2
+        product = dot(pair.move, pair.change, n)
+        pair.inverse_product, pair.stiffness = 1 / product, squares / product
+        self.n_pairs = self.n_pairs + 1 if product > LEAST_PIVOT else 0
+
+    cdef void forget_one(self) noexcept nogil:
+        """Forget the least stiff of the older half.
+
+        The oldest pairs know the factors that many columns share. Without those, steps are
+        hundreds of times too long until they are learnt again.
+        """
+        cdef Py_ssize_t i, chosen = 0
+        for i in range(self.n_pairs // 2):
+            chosen = i if self.pairs[i].stiffness < self.pairs[chosen].stiffness else chosen
+        for i in range(chosen, self.n_pairs - 1):
+            self.pairs[i], self.pairs[i + 1] = self.pairs[i + 1], self.pairs[i]
+        self.n_pairs -= 1

@@ -11,8 +11,6 @@ cdef double LOOSEST_TOLERANCE = 1e-4
 # variance. Rounding in a Gram matrix reaches about a hundredth of it.
 cdef double COLLINEAR = 1e-12
 cdef double SUSPECT_PIVOT = 1e-9  # the Hessian's weights can raise such a pivot a thousandfold
-cdef double HESSIAN_FREE_PIVOT = 1e-4  # conjugate gradients take about 1 / sqrt(pivot) products
-cdef size_t HESSIAN_FREE_CACHE = 256 << 20  # bytes; so many passes repay a copy of X
 
 cdef int SAMPLE_ITERATIONS = 12  # enough, unless the sample is separated
 cdef double SAMPLE_RIDGE = 0.05  # in sampled rows; it holds slopes that the sample separates
@@ -29,8 +27,8 @@ cdef Py_ssize_t FULL_SANDWICH = 20  # for more cutpoints, their covariances woul
 cdef class Model(Arena):
     """A family's model of `rows`, whose classes `target` maps to the ranks 0..m.
 
-    If `hessian_free`, it needs a ridge, and has no standard errors. Unless it is given a
-    `gradient_tol`, it then ends "unfinished" where the ridge is too weak to bound its error.
+    If `hessian_free`, its loss must be convex and its penalty smooth. It then has no standard
+    errors, finds no collinear columns, and has not converged for certain until it is `confirmed`.
     """
 
     cdef Rows rows
@@ -43,7 +41,6 @@ cdef class Model(Arena):
     cdef Passes sandwich
     cdef int32_t* target
     cdef Py_ssize_t n_slopes, m
-    cdef bint hessian_free
     cdef double singular_below
 
     def __init__(self, Rows rows, target, family, link, Penalty penalty=None,
@@ -53,26 +50,22 @@ cdef class Model(Arena):
         for j in range(rows.n_classes):
             self.target[j] = target[j]
             self.m = max(self.m, self.target[j])
-        self.rows, self.design = rows, Design(rows, self.m)
+        self.rows = rows
+        self.design = Design(rows.for_gradients() if hessian_free else rows, self.m)
         self.n_slopes = self.design.n_slopes
         self.family = FAMILIES[family]()
         self.family.prepare(self.design, <Link> <int> LINKS.index(link), self.target)
         self.penalty = Penalty() if penalty is None else penalty
         self.penalty.prepare(self.design)
-        if hessian_free:
-            rows.fill_cache(HESSIAN_FREE_CACHE)
         self.objective = Objective(self.family, self.penalty, rows, hessian_free)
-        self.hessian_free = hessian_free
         self.singular_below = -INFINITY if self.penalty.positive else SUSPECT_PIVOT
         if hessian_free:
-            self.system = HessianFreeSystem(
-                Objective(self.family, self.penalty, rows, True), gradient_tol
-            )
+            self.system = HessianFreeSystem(self.design, self.family.bandwidth)
+            self.newton = QuasiNewton(self.objective, self.system, gradient_tol)
             self.family.start_from_sample = False
-            self.singular_below = -INFINITY if gradient_tol else HESSIAN_FREE_PIVOT
         else:
             self.system = self.penalty.system(self.objective)
-        self.newton = Newton(self.objective, self.system)
+            self.newton = Newton(self.objective, self.system)
         if not self.penalty.keeps_constants:
             self.drop_constants(self.system)
         if not self.penalty.positive and rows.aliased != NULL:
@@ -89,14 +82,25 @@ cdef class Model(Arena):
         cdef int outcome
         self.begin(goal, start)
         outcome = self.iterate()
-        if outcome == SINGULAR and not self.hessian_free:
+        if outcome == SINGULAR:
             goal.singular_below = self.newton.goal.singular_below = -INFINITY
             if self.drop_aliased():
-                self.begin(goal, start)
+                self.begin(goal, None if start is None else self.estimates())
             else:  # the search used the sums
                 self.objective.evaluate(self.newton.theta, HESSIAN)
             outcome = self.iterate()
-        return OUTCOMES[<int> UNFINISHED if outcome == SINGULAR else outcome]
+        return OUTCOMES[outcome]
+
+    def confirmed(self, int most_steps):
+        """Whether a Hessian-free fit that converged is at the one optimum.
+
+        Unless its ridge shows that, this takes a second run, of up to `most_steps`.
+        """
+        cdef QuasiNewton newton = <QuasiNewton?> self.newton
+        cdef bint result = newton.bounded or newton.gradient_tol > 0
+        with nogil:
+            result = result or newton.returns(most_steps)
+        return result
 
     def refit(self, double tol, int max_iter):
         """Minimise again after a change of the penalty's strength, from the last Hessian."""
@@ -163,9 +167,9 @@ cdef class Model(Arena):
 
     cdef int begin_from_sample(self, Goal goal) except -1:
         """Begin at a rough fit to the sample. Return False if the other rows contradict it."""
-        cdef Family family = type(self.family)()
-        family.prepare(Design(self.rows.sample, self.m), self.family.link, self.target)
-        cdef Objective objective = Objective(family, self.penalty, self.rows)
+        cdef Objective objective = Objective(
+            self.family.over(self.rows.sample), self.penalty, self.rows
+        )
         cdef Newton rough = Newton(objective, self.system)
         cdef double row_weight = self.rows.total_weight / objective.n_rows, null_value
         cdef double sampling_error = sqrt((self.n_slopes + 1.0) / objective.n_rows)
@@ -219,6 +223,7 @@ cdef class Model(Arena):
 
     cpdef int drop_aliased(self) except -1:
         """Hold at zero the slopes that earlier ones determine. Return whether any is new."""
+        cdef Py_ssize_t j
         cdef System gram = System(self.n_slopes, self.m, self.family.bandwidth)
         cdef bint found
         self.drop_constants(gram)
@@ -227,12 +232,28 @@ cdef class Model(Arena):
             self.objective.passes.run(Request(RANK, self.newton.theta, 0, NULL, NULL))
             gram.factorise(&self.objective.sums)
         found = gram.dropped[:self.n_slopes] != self.system.dropped[:self.n_slopes]
+        for j in range(self.n_slopes):
+            if gram.dropped[j] and self.newton.theta[j]:
+                self.hand_over(gram, j)
         memcpy(self.system.dropped, gram.dropped, self.n_slopes)
         self.singular_below = -INFINITY
         if self.design.q == 0:  # then it holds for any family and target
             self.rows.aliased = <char*> self.rows.reserve(self.n_slopes)
             memcpy(self.rows.aliased, gram.dropped, self.n_slopes)
         return found
+
+    cdef void hand_over(self, System gram, Py_ssize_t j) noexcept nogil:
+        """Take slope j to zero, and let the parameters that determine it keep every score."""
+        cdef Py_ssize_t k, p = self.n_slopes
+        cdef double* theta = self.newton.theta
+        cdef double* move = self.newton.step
+        fill(move, p, 0.0)
+        add_scaled(theta[j], gram.factor + j * p, j, move)
+        gram.backward(move)
+        move[j] = -theta[j]
+        add_scaled(1.0, move, p, theta)
+        for k in range(self.m):  # with parallel slopes, a RANK pass has one cutpoint for all
+            theta[p + k] -= dot(gram.multiplier + (k * p if self.design.q else 0), move, p)
 
     # Single passes.
 
@@ -267,7 +288,7 @@ cdef class Model(Arena):
 
         Like any pass, it brings `loglik` up to date.
         """
-        result = np.zeros((self.rows.x.n, self.m + 1))
+        result = np.zeros((self.rows.n_given, self.m + 1))
         cdef double[:, ::1] out = result
         cdef Request request = Request(SCORES, self.newton.theta, 0, &out[0, 0], NULL)
         with nogil:
@@ -286,18 +307,25 @@ cdef class Model(Arena):
         self.design.add_shifts(1, theta, out + self.n_slopes)
         return to_array(out, self.n_slopes), to_array(out + self.n_slopes, self.m)
 
-    def standard_errors(self):
-        """Of the slopes and the cutpoints, from the Hessian that ended the fit."""
+    def standard_errors(self, bint plain=False):
+        """Of the slopes and the cutpoints, from the Hessian that ended the fit.
+
+        Those of a composite family are sandwich errors, unless `plain`.
+        """
+        cdef bint composite = self.family.composite and not plain
         cdef double* errors = self.doubles(self.n_slopes + self.m)
         cdef Request request = Request(SANDWICH, self.newton.theta, 0, NULL, self.system.multiplier)
         cdef Sums meat
         cdef Py_ssize_t j
-        if self.family.composite:
-            self.sandwich = Passes(self.family, self.m - 1 if self.m <= FULL_SANDWICH else 0)
+        if composite:
+            self.sandwich = Passes(
+                self.family, self.m - 1 if self.m <= FULL_SANDWICH else 0,
+                self.family.n_sandwich_vectors,
+            )
             with nogil:
                 self.sandwich.run(request)
             meat = self.sandwich.sums(0)
-        self.system.variances(self.design, &meat if self.family.composite else NULL, errors)
+        variances(self.system, self.design, &meat if composite else NULL, errors)
         for j in range(self.n_slopes + self.m):
             errors[j] = sqrt(fabs(errors[j]))  # a sandwich variance of 0 may round below it
         for j in range(self.n_slopes):
@@ -344,6 +372,7 @@ cdef class Model(Arena):
     @property
     def dropped(self):
         """The slopes of constant and collinear columns."""
+        cdef Py_ssize_t j
         return [j for j in range(self.n_slopes) if self.system.dropped[j]]
 
 

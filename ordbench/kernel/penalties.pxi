@@ -98,9 +98,11 @@ cdef class ContrastPenalty(Penalty):
             for a in range(start, self.ends[i]):
                 weight = self.alpha * self.scaled[a]
                 s.gradient[self.index[a]] += weight * combination
-                for b in range(start if s.stride else a, a + 1 if second else start):
+                if not second or (k >= 0 and not s.stride):  # that would overstate the ridge
+                    continue
+                for b in range(start if s.stride else a, a + 1):
                     s.gram[self.index[a] * s.stride + self.index[b]] += weight * self.scaled[b]
-                if second and k >= 0:
+                if k >= 0:
                     s.cross[k * slopes + self.index[a]] += weight
             if k >= 0:
                 s.gradient[slopes + k] += self.alpha * combination

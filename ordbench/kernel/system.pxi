@@ -6,6 +6,9 @@
 cdef double WEAK_PIVOT = 1e-14
 cdef double LEAST_PIVOT = 1e-280  # its square root and inverse stay finite
 
+cdef enum:
+    PANEL = 96  # columns that BLAS factorises or solves for at once
+
 
 cdef class System(Arena):
     """Factorises a Hessian, and turns gradients into steps."""
@@ -25,20 +28,13 @@ cdef class System(Arena):
     cdef bint indefinite
 
     def __init__(self, Py_ssize_t n_slopes, Py_ssize_t m, Py_ssize_t bandwidth):
-        self.allocate(n_slopes, m, bandwidth, n_slopes)
-
-    cdef int allocate(
-        self, Py_ssize_t n_slopes, Py_ssize_t m, Py_ssize_t bandwidth, Py_ssize_t stride
-    ) except -1:
-        """`stride` is that of the Sums that it will factorise."""
         self.n_slopes, self.m, self.bandwidth = n_slopes, m, bandwidth
-        self.size = m * (bandwidth + 1) + (m + 1 + max(stride, 1)) * n_slopes
+        self.size = m * (bandwidth + 1) + (m + 1 + n_slopes) * n_slopes
         self.band = self.doubles(self.size)
         self.multiplier = self.band + m * (bandwidth + 1)
         self.inverse_diagonal = self.multiplier + m * n_slopes
         self.factor = self.inverse_diagonal + n_slopes
         self.dropped = <char*> self.zeroed(n_slopes)
-        return 0
 
     cdef int factorise(self, const Sums* s) except -1 nogil:
         self.eliminate_cutpoints(s)
@@ -65,67 +61,104 @@ cdef class System(Arena):
         self.indefinite |= pivot < -10 * floor
         return floor
 
-    cdef void eliminate_cutpoints(self, const Sums* s) noexcept nogil:
-        """Set `band` and `multiplier`, and leave the Schur complement in `factor`."""
-        cdef Py_ssize_t j, k, h, first, p = self.n_slopes
+    cdef void factorise_band(self, const Sums* s) noexcept nogil:
+        cdef Py_ssize_t j, k, h, first
         cdef double* L = self.band
-        cdef double* row
         cdef double value, pivot
         self.weak = self.indefinite = False
         self.smallest_pivot = 1
-        memcpy(self.factor, s.gram, p * max(s.stride, 1) * sizeof(double))
-        memcpy(self.multiplier, s.cross, self.m * p * sizeof(double))
         for k in range(self.m):
-            row, pivot = self.multiplier + k * p, self.entry(s.band, k, k)[0]
-            first = max(k - self.bandwidth, 0)
+            first, pivot = max(k - self.bandwidth, 0), self.entry(s.band, k, k)[0]
             for h in range(first, k):
                 value = self.entry(s.band, k, h)[0]
                 for j in range(first, h):
                     value -= self.entry(L, k, j)[0] * self.entry(L, h, j)[0] * self.pivot(j)
                 self.entry(L, k, h)[0] = value / self.pivot(h)
                 pivot -= self.entry(L, k, h)[0] * value
-                add_scaled(-self.entry(L, k, h)[0], self.multiplier + h * p, p, row)
-            self.entry(L, k, k)[0] = pivot = self.usable(pivot, self.entry(s.band, k, k)[0])
-            for j in range(p):
-                if s.stride:
-                    add_scaled(-row[j] / pivot, row, j + 1, self.factor + j * p)
-                else:
-                    self.factor[j] -= row[j] * row[j] / pivot
-        for k in reversed(range(self.m)):
-            row, pivot = self.multiplier + k * p, self.pivot(k)
-            for j in range(p):
-                row[j] /= pivot
-            for h in range(k + 1, min(k + 1 + self.bandwidth, self.m)):
-                add_scaled(-self.entry(L, h, k)[0], self.multiplier + h * p, p, row)
+            self.entry(L, k, k)[0] = self.usable(pivot, self.entry(s.band, k, k)[0])
 
     cdef inline double pivot(self, Py_ssize_t k) noexcept nogil:
         return self.entry(self.band, k, k)[0]
 
+    # These two in turn multiply m rows of n values by the cutpoint block's inverse.
+
+    cdef inline void forward_band(self, double* rows, Py_ssize_t n) noexcept nogil:
+        cdef Py_ssize_t k, h
+        for k in range(self.m):
+            for h in range(max(k - self.bandwidth, 0), k):
+                add_scaled(-self.entry(self.band, k, h)[0], rows + h * n, n, rows + k * n)
+
+    cdef inline void backward_band(self, double* rows, Py_ssize_t n) noexcept nogil:
+        cdef Py_ssize_t j, k, h
+        cdef double pivot
+        for k in reversed(range(self.m)):
+            pivot = self.pivot(k)
+            for j in range(k * n, (k + 1) * n):
+                rows[j] /= pivot
+            for h in range(k + 1, min(k + 1 + self.bandwidth, self.m)):
+                add_scaled(-self.entry(self.band, h, k)[0], rows + h * n, n, rows + k * n)
+
+    cdef void eliminate_cutpoints(self, const Sums* s) noexcept nogil:
+        """Set `band` and `multiplier`, and leave the Schur complement in `factor`."""
+        cdef Py_ssize_t j, k, p = self.n_slopes
+        cdef const double* row
+        self.factorise_band(s)
+        memcpy(self.multiplier, s.cross, self.m * p * sizeof(double))
+        self.forward_band(self.multiplier, p)
+        for j in range(p):
+            memcpy(self.factor + j * p, s.gram + j * p, (j + 1) * sizeof(double))
+            for k in range(self.m):
+                row = self.multiplier + k * p
+                add_scaled(-row[j] / self.pivot(k), row, j + 1, self.factor + j * p)
+        self.backward_band(self.multiplier, p)
+
     cdef void cholesky(self, const double* gram) noexcept nogil:
         """Factorise `factor` in place. Pivots are judged against the diagonal of `gram`."""
-        # In column order, so that of several collinear columns the last is dropped.
-        cdef Py_ssize_t i, j, first, p = self.n_slopes
-        cdef double* L = self.factor
+        # In column order, so that of several collinear columns the last is dropped. LAPACK's
+        # own routine would stop there, so BLAS does only the work between diagonal blocks.
+        cdef Py_ssize_t i, j, panel, first, width, p = self.n_slopes
+        cdef char ignored[BLAS_SIZE]
+        cdef double* corner
+        cdef const double* done  # the columns to its left
+        if p < BLAS_SIZE:
+            self.factorise_corner(gram, Span(0, p), ignored)
+        for panel in range((p + PANEL - 1) // PANEL if p >= BLAS_SIZE else 0):
+            first = panel * PANEL
+            corner, width = self.factor + first * p + first, min(<Py_ssize_t> PANEL, p - first)
+            done = corner - first
+            add_products(-1.0, done, p - first, done, width, p, first, corner, p)
+            self.factorise_corner(gram, Span(first, width), ignored)
+            solve_triangle(corner, width, False, corner + width * p, p - first - width, p)
+            for j in range(width):
+                for i in range(width, p - first if ignored[j] else 0):
+                    corner[i * p + j] = 0
+
+    cdef void factorise_corner(self, const double* gram, Span slopes, char* ignored) noexcept nogil:
+        """Factorise a diagonal block. A column that is dropped or weak is `ignored` by the rest."""
+        cdef Py_ssize_t i, j, first, slope, n = slopes.n, p = self.n_slopes
+        cdef double* L = self.factor + slopes.start * (p + 1)
         cdef double* panel
         cdef double pivot, diagonal, scale
-        for first in range(0, p, 4):
+        for first in range(0, n, 4):
             panel = L + first * p
-            add_panel(-1.0, panel, p - first, panel, min(4, p - first), p, first,
-                      panel + first, p)
-            for j in range(first, min(first + 4, p)):
-                for i in range(j, p):
+            add_panel(-1.0, panel, n - first, panel, min(4, n - first), p, first, panel + first, p)
+            for j in range(first, min(first + 4, n)):
+                for i in range(j, n):
                     L[i * p + j] -= dot(L + i * p + first, L + j * p + first, j - first)
-                pivot, diagonal = L[j * p + j], gram[j * p + j]
+                slope = slopes.start + j
+                pivot, diagonal = L[j * p + j], gram[slope * (p + 1)]
                 if self.drop_below > 0 and pivot <= self.drop_below * diagonal:
-                    self.dropped[j] = True
-                self.inverse_diagonal[j] = scale = 0
-                if not self.dropped[j]:
+                    self.dropped[slope] = True
+                L[j * p + j], self.inverse_diagonal[slope] = 1, 0
+                if not self.dropped[slope]:
                     self.smallest_pivot = min(
                         self.smallest_pivot, pivot / diagonal if diagonal else 0
                     )
-                    self.inverse_diagonal[j] = 1 / sqrt(self.usable(pivot, diagonal))
-                    scale = self.inverse_diagonal[j] if pivot > WEAK_PIVOT * diagonal else 0
-                for i in range(j + 1, p):
+                    L[j * p + j] = sqrt(self.usable(pivot, diagonal))
+                    self.inverse_diagonal[slope] = 1 / L[j * p + j]
+                scale = self.inverse_diagonal[slope] if pivot > WEAK_PIVOT * diagonal else 0
+                ignored[j] = scale == 0
+                for i in range(j + 1, n):
                     L[i * p + j] *= scale
 
     cdef void reduce(self, const double* gradient, double* out) noexcept nogil:
@@ -150,76 +183,31 @@ cdef class System(Arena):
             v[j] *= self.inverse_diagonal[j]
             add_scaled(-v[j], self.factor + j * self.n_slopes, j, v)
 
+    cdef void substitute(
+        self, double* vectors, Py_ssize_t count, Py_ssize_t first, bint transposed
+    ) noexcept nogil:
+        """`forward`, or if transposed `backward`, for each of several vectors."""
+        cdef Py_ssize_t i, j, p = self.n_slopes
+        if p >= BLAS_SIZE:
+            solve_triangle(
+                self.factor + first * (p + 1), p - first, transposed, vectors + first, count, p
+            )
+        for i in range(count):
+            if p >= BLAS_SIZE:
+                for j in range(p):
+                    vectors[i * p + j] = 0 if self.dropped[j] else vectors[i * p + j]
+            elif transposed:
+                self.backward(vectors + i * p)
+            else:
+                self.forward(vectors + i * p, first)
+
     cdef void solve_cutpoints(self, const double* gradient, double* step) noexcept nogil:
         """Complete a step whose slopes are set."""
-        cdef Py_ssize_t k, h, p = self.n_slopes, m = self.m
+        cdef Py_ssize_t k, p = self.n_slopes
         cdef double* cuts = step + p
-        for k in range(m):
+        for k in range(self.m):
             cuts[k] = -gradient[p + k]
-            for h in range(max(k - self.bandwidth, 0), k):
-                cuts[k] -= self.entry(self.band, k, h)[0] * cuts[h]
-        for k in reversed(range(m)):
-            cuts[k] /= self.pivot(k)
-            for h in range(k + 1, min(k + 1 + self.bandwidth, m)):
-                cuts[k] -= self.entry(self.band, h, k)[0] * cuts[h]
-        for k in range(m):
+        self.forward_band(cuts, 1)
+        self.backward_band(cuts, 1)
+        for k in range(self.m):
             cuts[k] -= dot(self.multiplier + k * p, step, p)
-
-    cdef int variances(self, Design design, const Sums* meat, double* out) except -1:
-        """Of each slope, and of each cutpoint on the caller's scale.
-
-        They are sandwich variances if `meat` holds a SANDWICH pass.
-        """
-        cdef Py_ssize_t j, k, p = self.n_slopes
-        cdef Arena scratch = Arena()
-        cdef double* v = scratch.doubles(p)
-        cdef double* inverse = scratch.doubles(self.m * (self.bandwidth + 1))
-        cdef double own
-        with nogil:
-            for j in range(p):
-                fill(v, p, 0.0)
-                v[j] = 1
-                out[j] = self.slope_variance(v, j, meat)
-            self.invert_band(inverse)
-            for k in range(self.m):
-                design.cutpoint_shift(k, v)
-                add_scaled(-1.0, self.multiplier + k * p, p, v)
-                out[p + k], own = self.slope_variance(v, 0, meat), self.entry(inverse, k, k)[0]
-                if meat == NULL:
-                    out[p + k] += own
-                else:  # a composite family's cutpoint block is diagonal
-                    out[p + k] += own * (
-                        own * meat.band[k * (meat.bandwidth + 1)]
-                        + 2 * dot(v, meat.cross + k * p, p)
-                    )
-        return 0
-
-    cdef void invert_band(self, double* out) noexcept nogil:
-        """The entries of the cutpoint block's inverse that lie in the band (Takahashi, 1973)."""
-        cdef Py_ssize_t j, k, h, stop
-        cdef double value
-        for k in reversed(range(self.m)):
-            stop = min(k + 1 + self.bandwidth, self.m)
-            for h in reversed(range(k, stop)):
-                value = 1 / self.pivot(k) if h == k else 0
-                for j in range(k + 1, stop):
-                    value -= (
-                        self.entry(self.band, j, k)[0] * self.entry(out, max(j, h), min(j, h))[0]
-                    )
-                self.entry(out, h, k)[0] = value
-
-    cdef double slope_variance(
-        self, double* v, Py_ssize_t first, const Sums* meat
-    ) noexcept nogil:
-        """Of v . slopes. With `meat`, v is left multiplied by the inverse Hessian."""
-        cdef Py_ssize_t j
-        cdef const double* row
-        cdef double result = 0
-        self.forward(v, first)
-        if meat == NULL:
-            return dot(v, v, self.n_slopes)
-        self.backward(v)
-        for j in range(self.n_slopes):
-            row = meat.gram + j * self.n_slopes
-            result += v[j] * (2 * dot(row, v, j) + row[j] * v[j])
-        return result

@@ -39,10 +39,13 @@ cdef struct Member:
     PyThread_type_lock busy
 
 
-cdef int count_chunks(double nanoseconds) noexcept:
-    """Depends on the work alone, so that sums do not vary with the thread count."""
+cdef int count_chunks(double nanoseconds, Py_ssize_t most=MAX_CHUNKS) noexcept:
+    """Depends on the work alone, so that sums do not vary with the thread count.
+
+    It is even, since an odd chunk would leave all other threads idle.
+    """
     cdef int n = <int> min(nanoseconds / CHUNK_NANOSECONDS, <double> MAX_CHUNKS)
-    return n if n >= 3 else 1
+    return max(min(n, most) & -2, 1) if n >= 3 else 1
 
 
 cdef int count_threads(int n_chunks) except -1:

@@ -16,6 +16,7 @@ cdef enum:
     LANES = 8  # doubles in the widest vector
     BLOCK = 256  # rows handled at once, so that a block's columns stay in cache
     STRIDE = 264  # from one column to the next; a power of two would collide in cache
+    LARGE_BYTES = 4 << 20  # from here NumPy asks for huge pages, which are quicker to fill and read
 
 
 # A range of rows or of columns.
@@ -27,15 +28,20 @@ cdef class Arena:
     """Owns buffers, and frees them together."""
 
     cdef void** newest
+    cdef tuple arrays  # the newest large buffer, and then the tuple of those before
 
     cdef void* reserve(self, size_t size) except NULL:
-        # Each allocation starts with a link to the one before. Aligning what
-        # follows makes every sum run in the same order from fit to fit.
-        cdef void** start = <void**> PyMem_RawMalloc(size + 64)
-        if start == NULL:
-            raise MemoryError(f"cannot allocate {size / 1e9:.1f} GB")
-        start[0] = self.newest
-        self.newest = start
+        # Aligning the buffers makes every sum run in the same order from fit to fit.
+        cdef void** start
+        cdef unsigned char[::1] array
+        if size >= LARGE_BYTES:
+            array = np.empty(size + 64, np.uint8)
+            self.arrays, start = (array.base, self.arrays), <void**> &array[0]
+        else:
+            start = <void**> PyMem_RawMalloc(size + 64)
+            if start == NULL:
+                raise MemoryError
+            start[0], self.newest = self.newest, start  # a link to the one before
         return <void*> ((<size_t> start + 64) & ~(<size_t> 63))
 
     cdef void* zeroed(self, size_t size) except NULL:
@@ -43,6 +49,9 @@ cdef class Arena:
 
     cdef double* doubles(self, Py_ssize_t n) except NULL:
         return <double*> self.zeroed(n * sizeof(double))
+
+    cdef double* unset(self, Py_ssize_t n) except NULL:
+        return <double*> self.reserve(n * sizeof(double))
 
     def __dealloc__(self):
         cdef void** start
@@ -163,55 +172,3 @@ cdef void add_dots(
         out[j + 3] += factor * s3
     for j in range(p - p % 4, p):
         out[j] += factor * dot(v, columns + j * STRIDE, n)
-
-
-cdef void add_panel(
-    double factor, const double* left, Py_ssize_t n_left,
-    const double* right, Py_ssize_t n_right,
-    Py_ssize_t stride, Py_ssize_t n, double* out, Py_ssize_t out_stride,
-) noexcept nogil:
-    """out[a, b] += factor * left[a] . right[b], for up to four right vectors."""
-    # Two left vectors by four right ones keep eight sums in registers. The
-    # last vector replaces any missing one, whose sums are then dropped.
-    cdef const double* r1 = right + min(1, n_right - 1) * stride
-    cdef const double* r2 = right + min(2, n_right - 1) * stride
-    cdef const double* r3 = right + min(3, n_right - 1) * stride
-    cdef const double* u
-    cdef const double* v
-    cdef double u0, u1, u2, u3, v0, v1, v2, v3
-    cdef double sums[8]
-    cdef Py_ssize_t a, b, i
-    for a in range(0, n_left, 2):
-        u = left + a * stride
-        v = left + min(a + 1, n_left - 1) * stride
-        u0 = u1 = u2 = u3 = v0 = v1 = v2 = v3 = 0
-        for i in range(n):
-            u0 += u[i] * right[i]
-            u1 += u[i] * r1[i]
-            u2 += u[i] * r2[i]
-            u3 += u[i] * r3[i]
-            v0 += v[i] * right[i]
-            v1 += v[i] * r1[i]
-            v2 += v[i] * r2[i]
-            v3 += v[i] * r3[i]
-        sums[:] = [u0, u1, u2, u3, v0, v1, v2, v3]
-        for i in range(min(2, n_left - a)):
-            for b in range(n_right):
-                out[(a + i) * out_stride + b] += factor * sums[4 * i + b]
-
-
-cdef void add_gram(
-    const double* weight, const double* left, Py_ssize_t n_left,
-    const double* right, Py_ssize_t n_right, Py_ssize_t n,
-    double* scratch, double* out, Py_ssize_t out_stride,
-) noexcept nogil:
-    """out += left' diag(weight) right, for a block; its lower triangle if left is right."""
-    cdef Py_ssize_t j, b, width, first
-    for j in range(0, n_right, 4):
-        width, first = min(4, n_right - j), j if left == right else 0
-        for b in range(width):
-            multiply(weight, right + (j + b) * STRIDE, n, scratch + b * STRIDE)
-        add_panel(
-            1.0, left + first * STRIDE, n_left - first, scratch, width, STRIDE, n,
-            out + first * out_stride + j, out_stride,
-        )

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from oracles import draw
+from scipy import special
 from sklearn.base import clone
 
 from ordbench import (
@@ -70,3 +71,17 @@ def test_raw_powers_of_a_year(model):
     other = rng.normal(size=800)
     raw, centred = (np.column_stack([u, u**2, other, u**3]) for u in (t + 2005, t))
     assert_same_slopes(clone(model).fit(raw, y), clone(model).fit(centred, y), [2, 3], 1e-8)
+
+
+def test_penalised_cutpoints_keep_their_errors_beside_columns_far_from_zero():
+    X, y = draw(0, n=60, p=3)
+    X += 1e6
+    model = StackedBias(alpha=5.0, penalize_cutpoints=True).fit(X, y)
+    # A rotation leaves the ridge as it is, and gathers the offset into one column.
+    rotation = np.linalg.qr(np.ones((3, 1)), mode="complete")[0]
+    copies = np.stack([np.hstack([-X @ rotation, np.tile(own, (60, 1))]) for own in np.eye(3)])
+    below = special.expit(copies @ np.append(model.coef_ @ rotation, model.cutpoints_))
+    hessian = np.tensordot(copies * (below * (1 - below))[..., None], copies, [(0, 1), (0, 1)])
+    scores = (copies * ((y <= np.arange(3)[:, None]) - below)[..., None]).sum(axis=0)
+    errors = np.linalg.norm(np.linalg.solve(hessian + 5 * np.eye(6), scores.T), axis=1)
+    np.testing.assert_allclose(model.cutpoints_se_, errors[3:], 1e-6)

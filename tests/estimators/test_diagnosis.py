@@ -131,7 +131,7 @@ def test_the_likelihood_and_its_derivatives_hold_far_into_the_tails(link, rank):
     for x in [-7, 7, -36, 36, *far.get(link, [-900, 900])]:
         x = -x if link in ("cloglog", "loglog") else x
         X = np.vstack([ordinary, [[x]]])
-        rows = kernel.Rows(X, ranks, 3)
+        rows = kernel.make_rows(X, ranks, 3)
         (centre,), (scale,) = rows.units
 
         def loss(slope, first, second, X=X, centre=centre, scale=scale):
@@ -177,7 +177,7 @@ def test_cauchit_finds_the_better_maximum_where_zero_slopes_do_not():
         model = CumulativeLink("cauchit").fit(X, y)
         assert model.loglik_ >= -best - 1e-6
         once = kernel.Model(
-            kernel.Rows(X, y.astype(np.uint16), 3), range(3), "cumulative", "cauchit"
+            kernel.make_rows(X, y.astype(np.uint16), 3), range(3), "cumulative", "cauchit"
         )
         once.fit(1e-8, 100)
         rescued += model.loglik_ > once.loglik + 1

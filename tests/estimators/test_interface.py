@@ -103,7 +103,7 @@ def spoil(array, value):
         ((pd.DataFrame(spoil(X, np.inf), columns=list("abc")), y), 'infinity in column "b"'),
         ((pd.DataFrame({"a": X[:, 0], "b": pd.Timestamp(0)}), y), 'column "b" is not numeric'),
         ((np.ma.masked_greater(X, 2), y), "masked"),
-        ((np.zeros((300, 5001)), y), "limits"),
+        ((np.zeros((300, 5001)), y), "5,001 slopes.*limit is 5,000.*alpha > 0"),
         ((X, spoil(y, np.nan)), "NaN or a missing label, first at row 4"),
         ((X, spoil(y, np.inf)), "infinity"),
         ((X, [np.nan] + ["a"] * 299), "missing label"),

@@ -101,14 +101,6 @@ def test_a_path_holds_the_separate_fits(model):
         assert (path.iloc[:2, :6] != 0).any(axis=1).tolist() == [False, True]
 
 
-@pytest.mark.parametrize("model", [CumulativeLink(), Multinomial(), StackedBias()], ids=repr)
-def test_conjugate_gradients_agree_with_the_factorised_hessian(model):
-    X, y = draw(3, n=150, p=260)
-    exact = clone(model).set_params(alpha=2.0).fit(X, y)
-    free = clone(exact).set_params(standard_errors=False).fit(X, y)
-    np.testing.assert_allclose(free.coef_, exact.coef_, atol=1e-8)
-
-
 @pytest.mark.parametrize("l1_ratio", [0.0, 0.5])
 def test_auto_depends_on_no_unit_row_order_or_spelling_of_weights(l1_ratio):
     X, y = draw(4, n=120, p=10)

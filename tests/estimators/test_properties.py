@@ -35,7 +35,7 @@ def test_derivatives_match_finite_differences(data, link, stacked, weighted, alp
     rng = np.random.default_rng(0)
     (n, p), m, link = X.shape, y.max(), "logit" if stacked else link
     weights = rng.uniform(0.1, 3, n) if weighted else np.ones(n)
-    rows = kernel.Rows(X, y.astype(np.uint16), m + 1, weights if weighted else None)
+    rows = kernel.make_rows(X, y.astype(np.uint16), m + 1, weights if weighted else None)
     family = "stacked" if stacked else "cumulative"
     ridge = penalty(rows, m, Settings(link, alpha, 1e-8, 100, True, penalize_cutpoints=stacked))
     newton = kernel.Model(rows, range(m + 1), family, link, ridge)
@@ -108,7 +108,7 @@ def test_every_instruction_set_agrees_with_the_baseline(data, link, stacked):
     X, y = data
     link, results = "logit" if stacked else link, []
     for build in map(load, AVAILABLE):
-        rows = build.Rows(X, y.astype(np.uint16), y.max() + 1)
+        rows = build.make_rows(X, y.astype(np.uint16), y.max() + 1)
         newton = build.Model(rows, range(y.max() + 1), "stacked" if stacked else "cumulative", link)
         assert newton.fit(1e-8, 100) == "converged"
         coef, cutpoints = newton.estimates()

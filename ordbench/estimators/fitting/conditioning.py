@@ -14,6 +14,7 @@ from scipy import sparse
 from ordbench._arrays import Array, Floats
 from ordbench._kernel import kernel
 from ordbench.estimators.fitting.covariance import unpack
+from ordbench.estimators.matrices import dense, with_columns
 
 INFLATED = 1e5  # the variance inflation factor from which a column is recombined
 LEAST_EIGENVALUE = 1e-15  # of a correlation matrix; anything less is rounding error
@@ -39,7 +40,9 @@ def inflated_columns(rows: kernel.Rows, model: kernel.Model, ignored: Array) -> 
     return columns[columns < rows.p - rows.n_scale]
 
 
-def change_basis(rows: kernel.Rows, model: kernel.Model, columns: Array) -> tuple[kernel.Rows, Any]:
+def change_basis(
+    rows: kernel.Rows, model: kernel.Model, columns: Array, penalize_cutpoints: bool
+) -> tuple[kernel.Rows, Any]:
     """Recombine some columns, and centre all but the scale's on the rows that bear on the fit.
 
     Return the new rows, and the sparse matrix that takes their parameters to the old ones.
@@ -49,15 +52,24 @@ def change_basis(rows: kernel.Rows, model: kernel.Model, columns: Array) -> tupl
     used = np.ones(len(scores), bool) if rows.weights is None else rows.weights > 0
     # A row that is predicted perfectly adds nothing to the Hessian, however far out it lies.
     influence = (scores.sum(axis=1) + np.finfo(float).tiny) * used
-    Z, origin = rows.X.astype(np.float64, order="F"), np.zeros(rows.p)
-    Z[~used] = 0
-    for j in range(located):
-        origin[j] = np.quantile(Z[:, j], 0.5, weights=influence, method="inverted_cdf")
-    Z -= origin
     slopes = slope_columns(rows, m)
     dropped = np.bincount(slopes[model.dropped], minlength=rows.p) == np.bincount(slopes)
-    Z[:, dropped] = 0
-    basis = _eliminate(Z, columns, np.sqrt(influence), rows.units[1], q)
+    moved = np.arange(rows.p)
+    if not isinstance(rows.X, np.ndarray):  # its other columns stay sparse
+        moved = np.union1d(columns, np.flatnonzero(dropped | (rows.units[0] != 0)))
+    Z, origin = np.asfortranarray(dense(rows.X[:, moved]), np.float64), np.zeros(rows.p)
+    Z[~used] = 0
+    for place, j in enumerate(moved[moved < located]):
+        origin[j] = np.quantile(Z[:, place], 0.5, weights=influence, method="inverted_cdf")
+    Z -= origin[moved]
+    Z[:, dropped[moved]] = 0
+    if penalize_cutpoints:  # that penalty bears on the fit as a row of zeros would
+        Z, influence = np.vstack([Z, -origin[moved]]), np.append(influence, 1)
+    basis = np.eye(rows.p)
+    basis[np.ix_(moved, moved)] = _eliminate(
+        Z, moved.searchsorted(columns), np.sqrt(influence), rows.units[1][moved], (moved < q).sum()
+    )
+    Z = with_columns(rows.X, moved, Z[: len(used)])
 
     each = sparse.eye_array(m)
     basis, ones = sparse.csr_array(basis), np.ones((m, 1))
@@ -69,8 +81,8 @@ def change_basis(rows: kernel.Rows, model: kernel.Model, columns: Array) -> tupl
     )
     shift = sparse.hstack([sparse.kron(each, origin[None, :q]), ones * origin[q:]])
     jacobian = sparse.block_array([[to_slopes, None], [shift @ to_slopes, each]], format="csr")
-    roles = rows.n_nonparallel, rows.n_scale
-    return kernel.Rows(Z, rows.ranks, rows.n_classes, rows.weights, rows.offset, *roles), jacobian
+    shape = rows.n_classes, rows.weights, rows.offset, rows.n_nonparallel, rows.n_scale
+    return kernel.make_rows(Z, rows.ranks, *shape), jacobian
 
 
 def _eliminate(Z: Floats, columns: Array, weights: Floats, scale: Floats, q: int) -> Floats:

@@ -7,6 +7,7 @@ from scipy import linalg, sparse
 
 from ordbench._arrays import Array, Floats
 from ordbench._kernel import kernel
+from ordbench.estimators.matrices import dense, standardised
 
 Factors = tuple[tuple[int, int, int, int], bytes, bytes, tuple[bytes, int] | None]
 
@@ -111,8 +112,7 @@ def robust_covariance(rows: kernel.Rows, model: kernel.Model, groups: Array | No
 
 def _gradients(rows: kernel.Rows, some: Array, scores: Floats) -> Floats:
     """Give the gradients of some rows' weighted losses, on the kernel's scale."""
-    centre, scale = rows.units
-    Z = (rows.X[some] - centre) / scale
+    Z = dense(standardised(rows.X[some], *rows.units))
     nonparallel, parallel, dispersion = np.split(Z, [rows.n_nonparallel, rows.p - rows.n_scale], 1)
     by_distance = scores[:, :-1]
     return np.hstack(

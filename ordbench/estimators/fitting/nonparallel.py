@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ordbench._arrays import Array, Floats
+from ordbench._arrays import Array, Floats, Matrix
 from ordbench._kernel import kernel
 from ordbench.estimators.fitting.conditioning import slope_columns
 from ordbench.estimators.fitting.covariance import unpack
 from ordbench.estimators.fitting.separation import FLAT, SATURATED, ZERO, widenable
 from ordbench.estimators.fitting.solution import Divergence
+from ordbench.estimators.matrices import dense, scaled_rows, standardised, with_ones
 
 
 def _contrasts(family: str, rank: int, m: int) -> Floats:
@@ -37,10 +38,9 @@ class _Margins:
         columns = np.append(slope_columns(rows, m), np.full(m, rows.p))
         self.size = len(columns)
         # Each part is some rows with a column of ones, and the map from parameters to slopes.
-        self.parts: list[tuple[Floats, Any]] = []
+        self.parts: list[tuple[Matrix, Any]] = []
         for rank in range(m + 1):
-            Z = (rows.X[used & (rows.ranks == rank)] - centre) / scale
-            Z = np.column_stack([Z, np.ones(len(Z))])
+            Z = with_ones(standardised(rows.X[used & (rows.ranks == rank)], centre, scale))
             for contrast in _contrasts(family, rank, m):
                 shared = np.full(rows.p - q, -contrast.sum())
                 weights = np.concatenate([-contrast.repeat(q), shared, contrast])
@@ -50,19 +50,19 @@ class _Margins:
     def at(self, theta: Floats) -> Floats:
         return np.concatenate([Z @ (to_slopes @ theta) for Z, to_slopes in self.parts])
 
-    def where(self, mask: Array) -> Iterator[tuple[Floats, Any]]:
+    def where(self, mask: Array) -> Iterator[tuple[Matrix, Any]]:
         """Yield the parts' chosen rows, scaled to length 1 so that none hides the others."""
-        ends = np.cumsum([len(Z) for Z, _ in self.parts])
+        ends = np.cumsum([Z.shape[0] for Z, _ in self.parts])
         for (Z, to_slopes), chosen in zip(self.parts, np.split(mask, ends[:-1]), strict=True):
             Z = Z[chosen]
-            yield Z / np.linalg.norm(Z, axis=1, keepdims=True), to_slopes
+            yield scaled_rows(Z, (Z * Z).sum(axis=1) ** -0.5), to_slopes
 
 
 def _free_directions(margins: _Margins, live: Array, kept: Array) -> Floats:
     """Give a basis of the directions that move no live margin."""
     gram = np.zeros((margins.size, margins.size))
     for Z, to_slopes in margins.where(live):
-        gram += to_slopes.T @ (to_slopes.T @ (Z.T @ Z)).T
+        gram += to_slopes.T @ (to_slopes.T @ dense(Z.T @ Z)).T
     gram = gram[np.ix_(kept, kept)]
     size = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1))
     values, vectors = np.linalg.eigh(gram / np.outer(size, size))

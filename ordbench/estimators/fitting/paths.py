@@ -4,10 +4,12 @@ import numpy as np
 
 from ordbench._arrays import Array, Floats
 from ordbench._kernel import kernel
-from ordbench.estimators.fitting import solver
+from ordbench.estimators.fitting import hessian_free, solver
 from ordbench.estimators.fitting.conditioning import slope_columns
 from ordbench.estimators.fitting.penalties import penalty
 from ordbench.estimators.fitting.solution import Settings, Solution
+from ordbench.estimators.matrices import standardised, take_columns
+from ordbench.status import OK
 
 # Under an L1 penalty most slopes of a wide table stay 0, so only a working set of columns is
 # fitted. It is chosen again, with some slack, whenever an outside column should enter.
@@ -19,19 +21,23 @@ PATH_LENGTH = 20
 PATH_RANGE = 1e-3  # of the last alpha to the first, under an L1 penalty
 WIDE_PATH_RANGE = 1e-2  # with more columns than rows, smaller alphas only interpolate
 RIDGE_RANGE = (10.0, 0.03)  # on standardised columns: the first for each row, and the last
+CHUNK = 1 << 16  # matrix entries worked on at once
+COSTLY = 30  # a Hessian of so many passes is not worth keeping from one alpha to the next
 ALL_ZERO = 1e30  # an alpha that leaves no slope
 
 
 def standard_deviations(rows: kernel.Rows) -> Floats:
     """Give each column's weighted standard deviation, or 1 where it is constant."""
-    (centre, scale), spread = rows.units, np.ones(rows.p)
-    used = slice(None) if rows.weights is None else rows.weights > 0
-    weights = None if rows.weights is None else rows.weights[used]
-    for j in range(0, rows.p, 64):
-        some = slice(j, j + 64)
-        Z = (rows.X[used, some] - centre[some]) / scale[some]
-        Z -= np.average(Z, axis=0, weights=weights)
-        spread[some] = np.sqrt(np.average(Z * Z, axis=0, weights=weights))
+    centre, scale = rows.units
+    weights = np.ones(len(rows.ranks)) if rows.weights is None else rows.weights
+    used = np.flatnonzero(weights)
+    moments = np.zeros((2, rows.p))
+    for some in np.array_split(used, min(1 + rows.X.size // CHUNK, len(used))):
+        Z = standardised(rows.X[some], centre, scale)
+        moments += weights[some] @ Z, weights[some] @ (Z * Z)
+    # The centre is a typical value, so that this difference loses few digits.
+    mean, square = moments / weights.sum()
+    spread = np.sqrt(np.maximum(square - mean**2, 0))
     return np.where(spread > 1e-12, spread, 1) * scale
 
 
@@ -48,7 +54,11 @@ class Path:
         self.slope_columns = slope_columns(rows, self.m)
         self.coef, self.cutpoints = np.zeros(len(self.slope_columns)), np.zeros(0)
         self.alpha = self.largest = np.inf
-        self._use(np.arange(0 if settings.l1_ratio else rows.p))
+        self.wide = (
+            not settings.l1_ratio and hessian_free.hessian_cost(rows, self.m, settings) > COSTLY
+        )
+        if not self.wide:
+            self._use(np.arange(0 if settings.l1_ratio else rows.p))
         if settings.l1_ratio:
             self._fit(ALL_ZERO)
             pull = self._pull()
@@ -67,6 +77,12 @@ class Path:
 
     def fit(self, alpha: float) -> bool:
         """Move `coef` and `cutpoints` to the optimum at alpha. Return whether it was reached."""
+        if self.wide:
+            settings = self.settings._replace(alpha=alpha, standard_errors=False)
+            start = (self.coef, self.cutpoints) if len(self.cutpoints) else None
+            solution = solver.solve(self.rows, range(self.m + 1), settings, start)
+            self.coef, self.cutpoints = solution[:2]
+            return solution.status == OK
         while len(self.columns) < self.rows.p and self.alpha > LARGEST_RATIO * alpha:
             self.fit(self.alpha / (LARGEST_RATIO - 1))
         self.alpha = alpha
@@ -88,14 +104,13 @@ class Path:
         rows, self.columns, self.fitted = self.rows, columns, False
         if len(columns) < rows.p:
             q = int(np.count_nonzero(columns < rows.n_nonparallel))
-            X = rows.X[:, columns]
-            rows = kernel.Rows(X, rows.ranks, rows.n_classes, rows.weights, rows.offset, q)
+            X = take_columns(rows.X, columns)
+            rows = kernel.make_rows(X, rows.ranks, rows.n_classes, rows.weights, rows.offset, q)
         self.slopes = np.flatnonzero(np.isin(self.slope_columns, columns))
         settings = self.settings._replace(alpha=1.0, spread=self.spread[columns])
         self.penalty = penalty(rows, self.m, settings)
         model = settings.family, settings.link, self.penalty
-        rough = settings.gradient_tol > 0 and solver.is_hessian_free(len(self.slopes), settings)
-        self.model = kernel.Model(rows, range(self.m + 1), *model, rough, settings.gradient_tol)
+        self.model = kernel.Model(rows, range(self.m + 1), *model)
 
     def _fit(self, alpha: float) -> bool:
         self.penalty.alpha, limits = alpha, (self.settings.tol, self.settings.max_iter)
@@ -115,13 +130,14 @@ class Path:
         scores = self.model.scores()[:, :-1]
         # Each cutpoint's scores sum to 0 but for the tolerance, which centring keeps out.
         centre, total = rows.units[0], scores.sum(axis=1)
-        each = scores.T @ rows.X[:, :q] - np.outer(scores.sum(axis=0), centre[:q])
-        shared = total @ rows.X[:, q:] - total.sum() * centre[q:]
-        gradient = np.concatenate([np.abs(each).max(axis=0), np.abs(shared)])
+        gradient = np.abs(total @ rows.X - total.sum() * centre)
+        if q:
+            each = scores.T @ rows.X[:, :q] - np.outer(scores.sum(axis=0), centre[:q])
+            gradient[:q] = np.abs(each).max(axis=0)
         return gradient / (self.spread * self.settings.l1_ratio)
 
 
-def solve_sparse(rows: kernel.Rows, settings: Settings) -> Solution:
+def solve_l1(rows: kernel.Rows, settings: Settings) -> Solution:
     """Fit under an L1 penalty, whose estimates have no standard errors."""
     path = Path(rows, settings)
     converged = path.fit(settings.alpha)

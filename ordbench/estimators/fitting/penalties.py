@@ -5,9 +5,16 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ordbench._arrays import Floats
 from ordbench._kernel import kernel
 from ordbench.estimators.fitting.conditioning import slope_columns
 from ordbench.estimators.fitting.solution import Settings
+
+
+def class_contrasts(m: int) -> Floats:
+    """Give each class's slope less the mean of all classes', from those of adjacent categories."""
+    classes = np.tri(m + 1, m, -1)
+    return classes - classes.mean(axis=0)
 
 
 def penalty(rows: kernel.Rows, m: int, settings: Settings, basis: Any = None) -> kernel.Penalty:
@@ -22,9 +29,8 @@ def penalty(rows: kernel.Rows, m: int, settings: Settings, basis: Any = None) ->
     columns = slope_columns(rows, m)
     p = len(columns)
     spread = np.ones(rows.p) if spread is None else spread
-    if unordered:  # each class's slopes, less the mean of all classes'
-        classes = np.tri(m + 1, m, -1)
-        weights = (classes - classes.mean(axis=0))[:, None, :] * spread[:, None]
+    if unordered:
+        weights = class_contrasts(m)[:, None, :] * spread[:, None]
         index = np.broadcast_to(np.arange(p).reshape(m, -1).T, weights.shape)
         ends = np.arange(0, weights.size + 1, m)
     else:

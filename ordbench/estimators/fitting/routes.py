@@ -4,19 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordbench._arrays import Array, Floats
+from ordbench._arrays import Array, Floats, Matrix
 from ordbench._kernel import kernel
 from ordbench.estimators.fitting import paths, selection, solver
+from ordbench.estimators.fitting.limits import require_feasible_size
 from ordbench.estimators.fitting.solution import Settings, Solution
-from ordbench.estimators.inputs import MAX_COLUMNS
 from ordbench.estimators.layout import Layout
+from ordbench.estimators.matrices import dense, shifted, take_columns
+from ordbench.estimators.prediction import predict
 
-MAX_ADJACENT_CLASSES = 1_000  # each row couples every pair of cutpoints
 LARGEST_LOG_SCALE = 300  # beyond this the covariances overflow
 
 
 class Data(NamedTuple):
-    X: Array  # encoded, in the caller's order
+    X: Matrix  # encoded, in the caller's order
     ranks: Array
     weights: Floats | None
     offset: Floats | None
@@ -28,32 +29,18 @@ def kernel_rows(data: Data, scale_origin: Floats | None = None) -> kernel.Rows:
     X, layout = data.X, data.layout
     q, r = len(layout.nonparallel), len(layout.scale)
     if r or (q and layout.nonparallel != list(range(q))):
-        X = X[:, layout.kernel_columns].astype(np.float64, copy=False)
+        X = take_columns(X, layout.kernel_columns)
         if scale_origin is not None:
-            X[:, -r:] -= scale_origin
-    return kernel.Rows(X, data.ranks, layout.m + 1, data.weights, data.offset, q, r)
-
-
-def require_feasible_size(layout: Layout, settings: Settings) -> None:
-    n_slopes = layout.p + (layout.m - 1) * len(layout.nonparallel) + len(layout.scale)
-    if n_slopes > MAX_COLUMNS and not solver.is_hessian_free(n_slopes, settings):
-        raise ValueError(
-            f"{len(layout.nonparallel):,} non-parallel columns and {layout.m + 1:,} classes make "
-            f"{n_slopes:,} slopes; the limit is {MAX_COLUMNS:,}, unless a ridge penalty "
-            "is used with standard_errors=False"
-        )
-    if layout.m >= MAX_ADJACENT_CLASSES and (
-        settings.family == "adjacent-category" or settings.firth
-    ):
-        raise ValueError(
-            f"y has {layout.m + 1:,} classes; this model's limit is {MAX_ADJACENT_CLASSES:,}"
-        )
+            X = shifted(X, np.append(np.zeros(layout.p), scale_origin))
+    return kernel.make_rows(X, data.ranks, layout.m + 1, data.weights, data.offset, q, r)
 
 
 def fit(data: Data, settings: Settings, family: str, auto: bool) -> tuple[Solution, float]:
     """Give the solution, and its alpha, which is chosen if `auto`."""
     layout = data.layout
     require_feasible_size(layout, settings._replace(alpha=1.0) if auto else settings)
+    if settings.firth and not isinstance(data.X, np.ndarray):
+        raise TypeError("firth=True takes no sparse X, since its work is dense; give X.toarray()")
     if layout.scale and data.offset is None:
         return _fit_centred_scale(data, settings), 0.0
     rows = kernel_rows(data)
@@ -62,14 +49,13 @@ def fit(data: Data, settings: Settings, family: str, auto: bool) -> tuple[Soluti
         q = rows.n_nonparallel
         arranged = Layout(rows.p, layout.m, list(range(q)), [], q > 0)
 
-        def predict(X: Array, slopes: Floats, cutpoints: Floats, offset: Floats | None) -> Floats:
-            coef = np.atleast_2d(arranged.split(slopes)[0])
-            probabilities = kernel.predict(X, coef, cutpoints, settings.link, family, offset)
-            return np.zeros((len(X), layout.m + 1)) if probabilities is None else probabilities
+        def held_out(X: Matrix, slopes: Floats, cutpoints: Floats, offset: Floats | None) -> Floats:
+            found = predict(X, arranged.split(slopes)[0], cutpoints, settings.link, family, offset)
+            return np.zeros((X.shape[0], layout.m + 1)) if found is None else found
 
-        settings = settings._replace(alpha=selection.choose_alpha(rows, settings, predict))
+        settings = settings._replace(alpha=selection.choose_alpha(rows, settings, held_out))
     if settings.alpha and settings.l1_ratio:
-        return paths.solve_sparse(rows, settings), settings.alpha
+        return paths.solve_l1(rows, settings), settings.alpha
     return solver.solve(rows, range(layout.m + 1), settings), settings.alpha
 
 
@@ -79,9 +65,8 @@ def _fit_centred_scale(data: Data, settings: Settings) -> Solution:
     Otherwise every parameter would grow like exp(2000 * gamma) with a year as a scale column.
     An offset fixes the unit, so this cannot be done with one.
     """
-    S = data.X[:, data.layout.scale].astype(np.float64)
-    S = S if data.weights is None else S[data.weights > 0]
-    S = S[:: max(1, len(S) // 1000)]
+    used = np.arange(len(data.ranks)) if data.weights is None else np.flatnonzero(data.weights)
+    S = dense(data.X[used[:: max(1, len(used) // 1000)]][:, data.layout.scale]).astype(np.float64)
     away = np.abs(S - np.median(S, axis=0))
     origin = S[(away / (away.mean(axis=0) + np.finfo(float).tiny)).sum(axis=1).argmin()]
     solution = solver.solve(kernel_rows(data, origin), range(data.layout.m + 1), settings)

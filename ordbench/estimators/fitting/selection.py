@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ordbench._arrays import Array, Floats
+from ordbench._arrays import Array, Floats, Matrix
 from ordbench._kernel import kernel
 from ordbench.estimators.fitting.paths import Path
 from ordbench.estimators.fitting.solution import Settings
@@ -16,20 +16,20 @@ GRADIENT_TOL = 1e-5  # the same, for Hessian-free fits
 LEAST_PROBABILITY = 1e-15  # so that one row cannot make the loss infinite
 MOST_PEOPLE = 5_000_000  # up to this total, whole weights are split as repeated rows would be
 
-Predict = Callable[[Array, Floats, Floats, Floats | None], Floats]
+Predict = Callable[[Matrix, Floats, Floats, Floats | None], Floats]
 
 
 def choose_alpha(rows: kernel.Rows, settings: Settings, predict: Predict) -> float:
     """Give the alpha of least held-out loss. `predict` takes X, slopes, cutpoints and offsets."""
     settings = settings._replace(tol=TOLERANCE, gradient_tol=GRADIENT_TOL, standard_errors=False)
     alphas = Path(rows, settings).alphas()
-    weights = np.ones(len(rows.X)) if rows.weights is None else rows.weights
+    weights = np.ones(len(rows.ranks)) if rows.weights is None else rows.weights
     folds = []
-    for held_out in _held_out_weights(rows, weights, settings.groups):
+    for held_out in _held_out_weights(rows, weights, settings):
         test = np.flatnonzero(held_out)
         if len(test):
             shape = rows.ranks, rows.n_classes, weights - held_out, rows.offset, rows.n_nonparallel
-            path = Path(kernel.Rows(rows.X, *shape), settings)
+            path = Path(kernel.make_rows(rows.X, *shape), settings)
             offset = None if rows.offset is None else rows.offset[test]
             folds.append((path, rows.X[test], offset, rows.ranks[test], held_out[test]))
 
@@ -38,7 +38,7 @@ def choose_alpha(rows: kernel.Rows, settings: Settings, predict: Predict) -> flo
         loss = 0.0
         for path, X, offset, ranks, counts in folds:
             path.fit(alpha)
-            own = predict(X, path.coef, path.cutpoints, offset)[np.arange(len(X)), ranks]
+            own = predict(X, path.coef, path.cutpoints, offset)[np.arange(len(ranks)), ranks]
             loss -= counts @ np.log(np.maximum(own, LEAST_PROBABILITY))
         losses.append(loss)
         if len(losses) - np.argmin(losses) > PATIENCE:
@@ -46,15 +46,15 @@ def choose_alpha(rows: kernel.Rows, settings: Settings, predict: Predict) -> flo
     return float(alphas[np.argmin(losses)])
 
 
-def _held_out_weights(rows: kernel.Rows, weights: Floats, groups: Array | None) -> Floats:
+def _held_out_weights(rows: kernel.Rows, weights: Floats, settings: Settings) -> Floats:
     """Give each fold's held-out weight for each row. Every fold trains on every class."""
-    rng, n = np.random.default_rng(0), len(weights)
+    rng, n, groups = np.random.default_rng(0), len(weights), settings.groups
     held_out = np.zeros((FOLDS, n))
     if groups is not None:
         fold = rng.permutation(groups.max() + 1)[groups] % FOLDS
         held_out[fold, np.arange(n)] = weights
     else:
-        people, share = _in_standard_order(rows, weights), weights
+        people, share = _in_standard_order(rows, weights, settings.spread), weights
         if (weights == np.floor(weights)).all() and weights.sum() <= MOST_PEOPLE:
             people, share = people.repeat(weights[people].astype(int)), np.ones(n)
         people = rng.permutation(people)
@@ -66,14 +66,8 @@ def _held_out_weights(rows: kernel.Rows, weights: Floats, groups: Array | None) 
     return held_out
 
 
-def _in_standard_order(rows: kernel.Rows, weights: Floats) -> Array:
+def _in_standard_order(rows: kernel.Rows, weights: Floats, spread: Floats | None) -> Array:
     """List the rows of positive weight in an order that their contents alone decide."""
+    direction = np.random.default_rng(0).uniform(1, 2, rows.p) / (1 if spread is None else spread)
     used = np.flatnonzero(weights)
-    order = used[np.argsort(rows.ranks[used], kind="stable")]
-    tied = rows.ranks[order][1:] == rows.ranks[order][:-1]
-    for j in range(rows.p):
-        if not tied.any():
-            break
-        order = order[np.lexsort([rows.X[order, j], np.append(0, ~tied).cumsum()])]
-        tied &= rows.X[order[1:], j] == rows.X[order[:-1], j]
-    return order
+    return used[np.lexsort([(rows.X @ direction)[used], rows.ranks[used]])]

@@ -15,10 +15,14 @@ from scipy import optimize, sparse
 from ordbench._arrays import Array, Floats
 from ordbench._kernel import kernel
 from ordbench.estimators.fitting.solution import Divergence
+from ordbench.estimators.matrices import dense
 
 SATURATED = 11.5  # a logit margin that leaves 1e-5 of probability beyond it
 FLAT = 1e-12  # an eigenvalue of a unit-diagonal Gram matrix that is rounding error
 ZERO = 1e-6  # its square root: an entry of a null vector that is rounding error
+# Once the loss is flat, a diverging direction has a standard error of some 1e5 latent units. So
+# among many columns, those whose errors are below DETERMINED need not be searched.
+MANY_COLUMNS, DETERMINED = 32, 0.5
 CHUNK = 1 << 20  # matrix entries worked on at once
 
 
@@ -44,7 +48,7 @@ def _complete(rows: kernel.Rows, target: Sequence[int], model: kernel.Model) -> 
     coef, cutpoints = model.estimates()
     strongest = int(np.argmax(np.abs(coef) * rows.units[1]))
     used = slice(None) if rows.weights is None else rows.weights > 0
-    values = rows.X[used, strongest] * np.sign(coef[strongest])
+    values = dense(rows.X[:, [strongest]])[used, 0] * np.sign(coef[strongest])
     rank = np.take(target, rows.ranks[used])
     low, high = np.full((2, len(cutpoints) + 1), [[np.inf], [-np.inf]])
     np.minimum.at(low, rank, values)
@@ -68,6 +72,9 @@ def diagnose(
     if not saturated.any() or not np.isfinite(width).all():
         return None
     kept = np.delete(np.arange(rows.p), model.dropped)
+    if outcome == "flat" and len(kept) >= MANY_COLUMNS:
+        determined = model.standard_errors(plain=True)[0] * scale < DETERMINED
+        kept = kept[~determined[kept]]
     free = _freedom(rows, kept, margins.where(~saturated), len(cutpoints))
     if not free.slopes.size:
         return None
@@ -108,11 +115,11 @@ def _freedom(rows: kernel.Rows, kept: Array, live: _Margins, m: int) -> _Freedom
     centre, scale = rows.units
     anchor_row = np.full(m, -1)
     anchor_row[live.cutpoint] = live.row
-    anchors = rows.X[anchor_row].astype(np.float64)
+    anchors = dense(rows.X[anchor_row]).astype(np.float64)
     anchors[anchor_row < 0] = centre
     # A few rows usually pin all but a few directions, and the rest need only check those.
-    basis = np.eye(rows.p)[:, kept]
-    step = len(live.row) // (50 * rows.p + 1000)
+    basis = 1.0 * (np.arange(rows.p)[:, None] == kept)
+    step = len(live.row) // (50 * len(kept) + 1000)
     for some in [live.where(slice(None, None, step)), live] if step > 1 else [live]:
         basis = _unmoved(rows, basis, anchors, some) if basis.size else basis
     return _Freedom(basis, (anchors - centre) / scale @ basis, np.flatnonzero(anchor_row < 0))
@@ -122,10 +129,11 @@ def _unmoved(rows: kernel.Rows, basis: Floats, anchors: Floats, live: _Margins) 
     """Narrow a basis to the directions along which live rows keep up with their anchors."""
     used = np.flatnonzero(basis.any(axis=1))
     scale, part_of_basis = rows.units[1][used], basis[used]
+    X = rows.X if len(used) == rows.p else rows.X[:, used]
     gram, size = np.zeros((basis.shape[1],) * 2), np.zeros(basis.shape[1])
     for start in range(0, len(live.row), CHUNK // len(used)):
         some = live.where(slice(start, start + CHUNK // len(used)))
-        away = rows.X[some.row[:, None], used] - anchors[:, used].take(some.cutpoint, axis=0)
+        away = dense(X[some.row]) - anchors[:, used].take(some.cutpoint, axis=0)
         away = away[away.any(axis=1)] / scale
         away /= np.sqrt(1 + np.einsum("ij,ij->i", away, away))[:, None]  # no row hides the rest
         moved = away @ part_of_basis
@@ -142,7 +150,7 @@ def _effect(rows: kernel.Rows, free: _Freedom, margins: _Margins) -> Any:
     """Give each margin's change along each free direction, as a sparse matrix."""
     centre, scale = rows.units
     moving = np.flatnonzero(free.slopes.any(axis=1))
-    Z = (rows.X[np.ix_(margins.row, moving)] - centre[moving]) / scale[moving]
+    Z = (dense(rows.X[np.ix_(margins.row, moving)]) - centre[moving]) / scale[moving]
     follow = free.cutpoints[margins.cutpoint]
     change = follow - Z @ free.slopes[moving]
     change[np.abs(change) <= ZERO * (np.abs(Z) @ np.abs(free.slopes[moving]) + np.abs(follow))] = 0

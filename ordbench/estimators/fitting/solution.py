@@ -1,11 +1,11 @@
 """What a fit is asked for, and what it gives. Slopes are in the kernel's order."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ordbench._arrays import Array, Floats
-from ordbench.estimators.fitting.covariance import Factors, model_covariance
 
 Start = tuple[Floats, Floats]  # slopes and cutpoints
 
@@ -45,13 +45,11 @@ class Solution(NamedTuple):
     dropped: list[int]
     divergence: Divergence | None
     trace: bytes
-    covariance: Factors | Floats | None  # factors cost less than the matrix, which few want
+    covariance: Callable[[], Floats | None] | Floats | None  # few want it, so it can wait
 
     def matrix(self) -> Floats | None:
         """Give the covariance matrix of the slopes and the cutpoints, if there is one."""
-        if isinstance(self.covariance, tuple):
-            return model_covariance(self.covariance)
-        return self.covariance
+        return self.covariance() if callable(self.covariance) else self.covariance
 
     def with_covariance(self, matrix: Floats | None) -> "Solution":
         """Take the standard errors from a matrix. What is dropped or diverged has none."""

@@ -1,16 +1,25 @@
 """Runs the kernel on one model, and works out how the fit ended."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ordbench._kernel import kernel
-from ordbench.estimators.fitting import conditioning, firth, nonparallel, separation, starts
-from ordbench.estimators.fitting.covariance import robust_covariance
+from ordbench.estimators.fitting import (
+    conditioning,
+    firth,
+    hessian_free,
+    nonparallel,
+    row_space,
+    separation,
+    starts,
+)
+from ordbench.estimators.fitting.covariance import model_covariance, robust_covariance
 from ordbench.estimators.fitting.penalties import penalty
 from ordbench.estimators.fitting.solution import Divergence, Settings, Solution, Start
-from ordbench.estimators.inputs import MAX_COLUMNS
+from ordbench.estimators.matrices import take_columns
 from ordbench.status import NOT_CONVERGED, OK, SEPARATED
 
 # Cauchy tails need margins about this much wider than logistic ones to be as sure.
@@ -22,7 +31,6 @@ USABLE_PIVOT = 1e-11
 MOST_CHANGES_OF_BASIS = 4  # each gains up to 16 digits
 # A scale model's parameter has no estimate if its standard error is this many latent units.
 UNBOUNDED_ERROR = 1e3
-HESSIAN_FREE_SLOPES = 250  # from here a few Hessians cost more than a hundred gradients
 
 
 class _Attempt(NamedTuple):
@@ -31,19 +39,41 @@ class _Attempt(NamedTuple):
     divergence: Divergence | None = None
 
 
-def solve(rows: kernel.Rows, target: Sequence[int], settings: Settings) -> Solution:
+def solve(
+    rows: kernel.Rows, target: Sequence[int], settings: Settings, start: Start | None = None
+) -> Solution:
     """Fit the model in which class k of `rows` has rank `target[k]`."""
-    if settings.alpha:
-        m = max(target)
-        n_slopes = rows.p + (m - 1) * rows.n_nonparallel
-        if is_hessian_free(n_slopes, settings):
-            options = penalty(rows, m, settings), True, settings.gradient_tol
-            model = kernel.Model(rows, target, settings.family, settings.link, *options)
-            settled = model.fit(settings.tol, settings.max_iter, None, True, False) == "converged"
-            if settled or n_slopes > MAX_COLUMNS:
-                return describe(rows, model, settled, None, settings)
+    n_slopes = rows.p + (max(target) - 1) * rows.n_nonparallel
+    route = _by_newton if n_slopes < hessian_free.FEWEST_SLOPES else _by_cheapest
+    solution = route(rows, target, settings, start)
+    # A sparse table has empty columns as a matter of course, and a penalty makes their slopes 0.
+    if settings.alpha and not isinstance(rows.X, np.ndarray):
+        return solution._replace(dropped=[])
+    return solution
 
-    attempt = _best_attempt(rows, target, settings, None)
+
+def _by_cheapest(
+    rows: kernel.Rows, target: Sequence[int], settings: Settings, start: Start | None
+) -> Solution:
+    m = max(target)
+    reducible, trace = row_space.applies(rows, m, settings), b""
+    if first := hessian_free.attempt(rows, target, settings, start, reducible):
+        start, trace = first.model.estimates(), first.model.trace
+    if first and first.final:
+        plain = settings._replace(standard_errors=False)
+        solution, trace = describe(rows, first.model, first.settled, None, plain), b""
+    elif reducible:
+        space = row_space.RowSpace(rows, m, settings)
+        solution = space.lifted(solve(space.rows, target, space.settings, space.lowered(start)))
+    else:
+        solution = _by_newton(rows, target, settings, start)
+    return solution._replace(trace=trace + solution.trace)
+
+
+def _by_newton(
+    rows: kernel.Rows, target: Sequence[int], settings: Settings, start: Start | None
+) -> Solution:
+    attempt = _best_attempt(rows, target, settings, None, start)
     dropped, basis = attempt.model.dropped, None
     enough = ACCURATE_PIVOT if settings.standard_errors or settings.firth else USABLE_PIVOT
     for _ in range(MOST_CHANGES_OF_BASIS):
@@ -54,9 +84,9 @@ def solve(rows: kernel.Rows, target: Sequence[int], settings: Settings) -> Solut
         columns = conditioning.inflated_columns(rows, model, ignored)
         if not len(columns) and (divergence or basis is not None):
             break
-        rows, change = conditioning.change_basis(rows, model, columns)
+        rows, change = conditioning.change_basis(rows, model, columns, settings.penalize_cutpoints)
         basis = change if basis is None else basis @ change
-        attempt = _best_attempt(rows, target, settings, basis)
+        attempt = _best_attempt(rows, target, settings, basis, None)
     if attempt.model.smallest_pivot < USABLE_PIVOT and not attempt.divergence:
         attempt = attempt._replace(settled=False)
 
@@ -70,15 +100,6 @@ def solve(rows: kernel.Rows, target: Sequence[int], settings: Settings) -> Solut
     return solution.transformed(basis @ np.concatenate(solution[:2]), basis)
 
 
-def is_hessian_free(n_slopes: int, settings: Settings) -> bool:
-    """Say whether to try conjugate gradients first."""
-    return (
-        n_slopes >= HESSIAN_FREE_SLOPES
-        and settings.alpha > 0
-        and not (settings.standard_errors or settings.l1_ratio or settings.link == "cauchit")
-    )
-
-
 def describe(
     rows: kernel.Rows,
     model: kernel.Model,
@@ -90,21 +111,22 @@ def describe(
     coef, cutpoints = model.estimates()
     with_errors = settings.standard_errors and settled
     if with_errors and not settings.robust:
-        (coef_se, cutpoints_se), factors = model.standard_errors(), model.factors()
+        coef_se, cutpoints_se = model.standard_errors()
+        covariance = partial(model_covariance, model.factors())
     else:
-        coef_se, cutpoints_se, factors = coef * np.nan, cutpoints * np.nan, None
+        coef_se, cutpoints_se, covariance = coef * np.nan, cutpoints * np.nan, None
     if divergence:
         coef_se[divergence.slopes] = cutpoints_se[divergence.cutpoints] = np.nan
     status = SEPARATED if divergence else OK if settled else NOT_CONVERGED
     ending = model.loglik, max(model.n_iter, 1), status, model.dropped, divergence, model.trace
-    solution = Solution(coef, cutpoints, coef_se, cutpoints_se, *ending, factors)
+    solution = Solution(coef, cutpoints, coef_se, cutpoints_se, *ending, covariance)
     if with_errors and settings.robust:
         return solution.with_covariance(robust_covariance(rows, model, settings.groups))
     return solution
 
 
 def _best_attempt(
-    rows: kernel.Rows, target: Sequence[int], settings: Settings, basis: Any
+    rows: kernel.Rows, target: Sequence[int], settings: Settings, basis: Any, first: Start | None
 ) -> _Attempt:
     link, alpha = settings.link, settings.alpha
 
@@ -129,7 +151,7 @@ def _best_attempt(
         coef = np.append(coef, np.zeros(rows.n_scale))
         model, outcome = run((CAUCHY_STRETCH * coef, CAUCHY_STRETCH * cutpoints))
     else:
-        model, outcome = run()
+        model, outcome = run(first)
     if outcome != "converged" and not alpha:
         if not rows.n_scale and _shows_separation(rows, settings, outcome):
             logit = rows, model, outcome
@@ -173,8 +195,8 @@ def _fit_logit(rows: kernel.Rows, target: Sequence[int], family: str) -> _Logit:
     Offsets and scale change no such direction. With parallel slopes, neither does the family.
     """
     if rows.n_scale or rows.offset is not None:
-        located = rows.X[:, : rows.p - rows.n_scale]
-        rows = kernel.Rows(
+        located = take_columns(rows.X, slice(rows.p - rows.n_scale))
+        rows = kernel.make_rows(
             located, rows.ranks, rows.n_classes, rows.weights, None, rows.n_nonparallel
         )
     model = kernel.Model(rows, target, family if rows.n_nonparallel else "cumulative", "logit")

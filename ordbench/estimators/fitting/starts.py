@@ -7,9 +7,11 @@ import numpy as np
 from ordbench._arrays import Array, Floats
 from ordbench._kernel import kernel
 from ordbench.estimators.fitting.solution import Start
+from ordbench.estimators.matrices import dense
 
 START_ROWS = 10_000  # enough rows to find a start
 QUANTILE_ROWS = 5_000  # enough rows to place a quantile
+COLUMN_BLOCK = 8  # columns that are copied at once
 AXIS_BUDGET = 5e6  # rows × p × (p + 20) up to which each column gets starts of its own
 
 
@@ -17,9 +19,10 @@ def without_outliers(rows: kernel.Rows, target: Sequence[int], family: str, link
     """Fit roughly, with rows that lie far out in any column all but ignored."""
     rows = _thinned(rows)
     centre, spread = _bulk(rows)
-    distance = np.full(len(rows.X), 2.0)
-    for j in range(rows.p):
-        np.maximum(distance, np.abs(rows.X[:, j] - centre[j]) / spread[j], out=distance)
+    distance = np.full(len(rows.ranks), 2.0)
+    for columns in _column_blocks(rows):
+        away = np.abs(dense(rows.X[:, columns]) - centre[columns]) / spread[columns]
+        np.maximum(distance, away.max(axis=1), out=distance)
     weights = _weights(rows) * np.maximum((2 / distance) ** 4, 1e-280)
     model = kernel.Model(_some(rows, slice(None), weights), target, family, link)
     model.fit(1e-4, 12, None, True)
@@ -61,11 +64,15 @@ def _some(rows: kernel.Rows, some: slice, weights: Floats | None) -> kernel.Rows
     offset = None if rows.offset is None else rows.offset[some].copy()
     roles = rows.n_nonparallel, rows.n_scale
     ranks = rows.ranks[some].copy()
-    return kernel.Rows(rows.X[some], ranks, rows.n_classes, weights, offset, *roles)
+    return kernel.make_rows(rows.X[some], ranks, rows.n_classes, weights, offset, *roles)
+
+
+def _column_blocks(rows: kernel.Rows) -> list[slice]:
+    return [slice(j, j + COLUMN_BLOCK) for j in range(0, rows.p, COLUMN_BLOCK)]
 
 
 def _weights(rows: kernel.Rows) -> Floats:
-    return np.ones(len(rows.X)) if rows.weights is None else rows.weights
+    return np.ones(len(rows.ranks)) if rows.weights is None else rows.weights
 
 
 def _quantiles(values: Array, shares: Array, weights: Floats) -> Floats:
@@ -79,7 +86,7 @@ def _bulk(rows: kernel.Rows) -> tuple[Floats, Floats]:
     weights = _weights(rows)
     some = np.flatnonzero(weights)[:: max(1, rows.n // QUANTILE_ROWS)]
     shares = np.array([0.1601, 0.5001, 0.8399, 0, 1])  # off round numbers, where rows would tie
-    blocks = (rows.X[some, j : j + 8].astype(np.float64) for j in range(0, rows.p, 8))
+    blocks = (dense(rows.X[some, columns]).astype(np.float64) for columns in _column_blocks(rows))
     low, centre, high, least, most = np.hstack(
         [_quantiles(X, shares, weights[some]) for X in blocks]
     )

@@ -12,13 +12,11 @@ import numpy as np
 from ordbench._arrays import Array, Floats
 from ordbench.api import Method
 from ordbench.data.splitting import Part
-from ordbench.data.table import MAX_VALUES, are_counts
+from ordbench.data.table import MAX_FEATURES, MAX_VALUES, are_counts
 from ordbench.exceptions import InvalidOutput, Skip, listing, unknown
 from ordbench.harness.fitting.contract import checked_labels, checked_probabilities
 from ordbench.harness.fitting.replicate import seed_globals, take
 from ordbench.registry import parameters_of
-
-MAX_DENSE_COLUMNS = 5_000  # of a sparse table, for a method that takes only dense ones
 
 
 class UntrainedLabel(InvalidOutput):
@@ -162,7 +160,7 @@ class Fitted:
     def _own(self, X: Any) -> Any:
         if not self._densify:
             return X.copy()
-        if X.shape[1] > MAX_DENSE_COLUMNS or X.shape[0] * X.shape[1] > MAX_VALUES:
+        if X.shape[1] > MAX_FEATURES or X.shape[0] * X.shape[1] > MAX_VALUES:
             raise Skip("it takes no sparse input, and the data set is too large to make dense")
         return X.toarray()
 
