@@ -108,7 +108,7 @@ class LinkModel(OrdinalClassifier):
         check_is_fitted(self)
         matrix, (names, _, errors, _) = self._solution.matrix(), self._parameters()
         if matrix is None:
-            raise Unavailable(f"this fit has no covariance matrix: {self._why_no_covariance()}")
+            raise self._no_covariance()
         order = self._layout.summary_order()
         known = np.where(np.isnan(errors), np.nan, 1)
         return pd.DataFrame(matrix[np.ix_(order, order)] * np.outer(known, known), names, names)
@@ -223,13 +223,15 @@ class LinkModel(OrdinalClassifier):
             return len(self._solution.coef) - len(self._solution.dropped) + len(self.cutpoints_)
         raise Unavailable(f"AIC and BIC need a maximum likelihood fit, and {reason}")
 
-    def _why_no_covariance(self) -> str:
+    def _no_covariance(self) -> Unavailable:
         if self.alpha_ and self._settings.l1_ratio:
-            return "an L1 penalty makes the estimates far from normal"
-        if not self._settings.standard_errors:
-            return "standard_errors is False"
-        if len(self._solution.coef) > MAX_SLOPES:
-            return f"it has more than {MAX_SLOPES:,} slopes"
-        if np.isnan(self.cutpoints_se_).all():
-            return "it did not converge"
-        return "with so many classes it is formed only if `groups` is given, such as range(len(X))"
+            reason = "an L1 penalty makes the estimates far from normal"
+        elif not self._settings.standard_errors:
+            reason = "standard_errors is False"
+        elif len(self._solution.coef) > MAX_SLOPES:
+            reason = f"it has more than {MAX_SLOPES:,} slopes"
+        elif np.isnan(self.cutpoints_se_).all():
+            reason = "it did not converge"
+        else:
+            reason = "with so many classes it needs `groups`, such as range(len(X))"
+        return Unavailable(f"this fit has no covariance matrix: {reason}")

@@ -54,3 +54,8 @@ def with_columns(X: Matrix, columns: Array, values: Floats) -> Matrix:
     kept[columns] = 0
     places = sparse.eye_array(X.shape[1], format="csr")[columns]
     return (X @ sparse.diags_array(kept) + sparse.csr_array(values) @ places).sorted_indices()
+
+
+def column(X: Matrix, j: int) -> Floats:
+    """Give one column as a vector. For many, make a sparse X CSC first."""
+    return dense(X[:, j : j + 1])[:, 0].astype(np.float64, copy=False)

@@ -1,17 +1,20 @@
 """Probabilities and average effects, with intervals by the delta method."""
 
+from bisect import bisect
 from collections.abc import Iterator
+from functools import cache
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from ordbench._arrays import Floats
+from ordbench._arrays import Array, Floats, Matrix
 from ordbench.estimators.inputs import check_offset, check_weights
 from ordbench.estimators.link_model import LinkModel
-from ordbench.estimators.matrices import dense
-from ordbench.inference.gradients import DeltaMethod
+from ordbench.estimators.matrices import column
+from ordbench.inference.gradients import Columns, DeltaMethod
 from ordbench.inference.products import find_products
 from ordbench.inference.validity import critical_value, require_unpenalised
 
@@ -50,7 +53,7 @@ def probability_intervals(
     [0.23, 0.4, 0.36]
     """
     require_unpenalised(model, "probability_intervals")
-    z, encoded = critical_value(level), model.encode(X).astype(np.float64, copy=False)
+    z, encoded = critical_value(level), model.encode(X)
     offset = check_offset(offset, encoded.shape[0])
     probabilities, errors = DeltaMethod(model).by_row(encoded, offset)
     # Summed, since 1 - p has no digits left when p is nearly 1.
@@ -60,9 +63,23 @@ def probability_intervals(
         log_odds, half = np.log(p) - np.log(rest), z * np.where(p * rest > 0, se / p / rest, se * 0)
     rows = X.index.to_flat_index() if isinstance(X, pd.DataFrame) else range(encoded.shape[0])
     columns = {"low": special.expit(log_odds - half), "high": special.expit(log_odds + half)}
-    return pd.DataFrame(
-        {"probability": p, "se": se, **columns, "reason": np.where(np.isnan(se), DIVERGED, "")},
-        pd.MultiIndex.from_product([rows, model.order_], names=["row", "class"]),
+    reason = _texts(["", DIVERGED], np.isnan(se).astype(np.intp))
+    columns = {"probability": p, "se": se, **columns, "reason": reason}
+    return pd.DataFrame(columns, _by_class(rows, "row", model), copy=False)
+
+
+def _texts(texts: list[str], places: Array) -> Any:
+    """Give a column of some texts, many times sooner than pandas would from NumPy's strings."""
+    return pd.Index(texts).array.take(places)
+
+
+def _by_class(labels: Any, name: str, model: LinkModel) -> pd.MultiIndex:
+    """Index each class under each label. `from_product` would take longer than a small table."""
+    labels, classes = pd.Index(labels, tupleize_cols=False), np.arange(len(model.order_))
+    codes, labels = (np.arange(len(labels)), labels) if labels.is_unique else labels.factorize()
+    places = [codes.repeat(len(classes)), np.tile(classes, len(codes))]
+    return pd.MultiIndex(
+        [labels, model.order_], places, names=[name, "class"], verify_integrity=False
     )
 
 
@@ -110,24 +127,40 @@ def marginal_effects(
     """
     require_unpenalised(model, "marginal_effects")
     z, delta, names = critical_value(level), DeltaMethod(model), model.coef_names_
-    X = np.asfortranarray(dense(model.encode(X)), np.float64)
-    weights, offset = check_weights(sample_weight, len(X)), check_offset(offset, len(X))
-    shares = np.full(len(X), 1 / len(X)) if weights is None else weights / weights.sum()
-    products = find_products(X, names)
+    X, layout = model.encode(X), model._layout
+    X, n = X if isinstance(X, np.ndarray) else X.tocsc(), X.shape[0]
+    weights, offset = check_weights(sample_weight, n), check_offset(offset, n)
+    shares = np.full(n, 1 / n) if weights is None else weights / weights.sum()
+    products, by_row = find_products(X, names), X if isinstance(X, np.ndarray) else X.tocsr()
+    entangled = {*layout.nonparallel, *layout.scale, *chain(*products.values())}
 
     def mean_at(columns: list[int], value: Any) -> Floats:
-        changed = X.copy(order="F")
-        changed[:, columns] = 0
-        changed[:, columns[0]] = value
-        moved = set(columns)
-        for product, (a, b) in products.items():
-            if a in moved or b in moved:
-                changed[:, product] = changed[:, a] * changed[:, b]
-                moved.add(product)
-        return delta.mean(changed, offset, shares)
+        changed: Columns = dict.fromkeys(columns, np.zeros(n))
+        changed[columns[0]] = np.broadcast_to(value, n)
+        for product, factors in products.items():
+            if changed.keys() & factors:
+                a, b = (changed[j] if j in changed else column(X, j) for j in factors)
+                changed[product] = a * b
+        return delta.mean(by_row, offset, shares, changed)
+
+    @cache
+    def by_score() -> Floats:
+        """Give the derivative by the score, which serves every column that acts on that alone."""
+        step, known = SCORE_STEP * delta.least_scale(X), np.zeros(n) if offset is None else offset
+        after, before = (delta.mean(by_row, known + move, shares, {}) for move in (step, -step))
+        return (after - before) / (2 * step)
+
+    def effect_of(j: int, change: _Change) -> Floats:
+        if change.kind != "derivative" or j in entangled:
+            after, before = (mean_at(change.columns, at) for at in (change.after, change.before))
+            return (after - before) / change.size
+        slope = layout.m * len(layout.nonparallel) + j - bisect(layout.nonparallel, j)
+        found = model._solution.coef[slope] * by_score()
+        found[:, 1 + slope] += by_score()[:, 0]
+        return found
 
     n_classes, dropped = len(model.order_), model._solution.dropped
-    aliased = {model._layout.slope_columns[j] for j in dropped if j < delta.n_located}
+    aliased = {layout.slope_columns[j] for j in dropped if j < delta.n_located}
     effects, errors = np.full((2, len(names), n_classes), np.nan)
     kinds, reasons = [""] * len(names), [""] * len(names)
     for j, change in enumerate(_changes(model, X)):
@@ -137,19 +170,17 @@ def marginal_effects(
         elif j in aliased:
             reasons[j] = "it is constant, or collinear with other columns"
         else:
-            after, before = (mean_at(change.columns, at) for at in (change.after, change.before))
-            found = (after - before) / change.size
+            found = effect_of(j, change)
             effects[j], errors[j], kinds[j] = found[:, 0], delta.errors(found[:, 1:]), change.kind
             reasons[j] = DIVERGED if np.isnan(errors[j]).any() else ""
     effect, se = effects.ravel(), errors.ravel()
-    return pd.DataFrame(
-        {"effect": effect, "se": se, "low": effect - z * se, "high": effect + z * se}
-        | {"change": np.repeat(kinds, n_classes), "reason": np.repeat(reasons, n_classes)},
-        pd.MultiIndex.from_product([names, model.order_], names=["column", "class"]),
-    )
+    columns = {"effect": effect, "se": se, "low": effect - z * se, "high": effect + z * se}
+    places = np.arange(len(names)).repeat(n_classes)
+    columns |= {"change": _texts(kinds, places), "reason": _texts(reasons, places)}
+    return pd.DataFrame(columns, _by_class(names, "column", model), copy=False)
 
 
-def _changes(model: LinkModel, X: Floats) -> Iterator[_Change]:
+def _changes(model: LinkModel, X: Matrix) -> Iterator[_Change]:
     levels = {} if model._indicators is None else model._indicators.levels
     sources, solution = model.coef_columns_, model._solution
     # The most that a unit of each column may move a score.
@@ -157,7 +188,7 @@ def _changes(model: LinkModel, X: Floats) -> Iterator[_Change]:
     bounds = np.abs(solution.coef) + np.nan_to_num(solution.coef_se)
     np.maximum.at(strength, model._layout.slope_columns, bounds)
     for j, source in enumerate(sources):
-        values = X[:, j]
+        values = column(X, j).copy()  # to be contiguous
         if source in levels:
             others = [i for i in np.flatnonzero(sources == source).tolist() if i != j]
             yield _Change(f"from {levels[source][0]}", [j, *others], 0, 1)

@@ -15,7 +15,7 @@ from scipy import optimize, sparse
 from ordbench._arrays import Array, Floats
 from ordbench._kernel import kernel
 from ordbench.estimators.fitting.solution import Divergence
-from ordbench.estimators.matrices import dense
+from ordbench.estimators.matrices import column, dense
 
 SATURATED = 11.5  # a logit margin that leaves 1e-5 of probability beyond it
 FLAT = 1e-12  # an eigenvalue of a unit-diagonal Gram matrix that is rounding error
@@ -48,7 +48,7 @@ def _complete(rows: kernel.Rows, target: Sequence[int], model: kernel.Model) -> 
     coef, cutpoints = model.estimates()
     strongest = int(np.argmax(np.abs(coef) * rows.units[1]))
     used = slice(None) if rows.weights is None else rows.weights > 0
-    values = dense(rows.X[:, [strongest]])[used, 0] * np.sign(coef[strongest])
+    values = column(rows.X, strongest)[used] * np.sign(coef[strongest])
     rank = np.take(target, rows.ranks[used])
     low, high = np.full((2, len(cutpoints) + 1), [[np.inf], [-np.inf]])
     np.minimum.at(low, rank, values)
