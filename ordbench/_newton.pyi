@@ -38,6 +38,9 @@ class Penalty:
 class ElasticNet(Penalty):
     def __init__(self, alpha: float, l1_ratio: float, spread: Floats | None = None) -> None: ...
 
+class CoupledPenalty(Penalty):
+    def __init__(self, alpha: float, among: Floats, spread: Floats | None = None) -> None: ...
+
 class ContrastPenalty(Penalty):
     def __init__(
         self,
@@ -68,6 +71,9 @@ class Model:
         finite: bool = False,
         standard_errors: bool = True,
     ) -> str: ...
+    def approach(
+        self, tol: float, max_iter: int, start: tuple[Floats, Floats] | None = None
+    ) -> None: ...
     def confirmed(self, most_steps: int) -> bool: ...
     def refit(self, tol: float, max_iter: int) -> str: ...
     def fit_holding(

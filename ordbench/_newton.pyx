@@ -247,7 +247,9 @@ cdef class Newton(Arena):
             return HESSIAN
         if s.size * s.contraction <= self.goal.tol:  # the next point should be the last
             return GRADIENT if s.exact and not self.goal.final_hessian else HESSIAN
-        if log(self.goal.tol / s.size) / log(s.contraction) < cost + STEPS_AFTER_HESSIAN:
+        if log(self.goal.tol / s.size) / log(s.contraction) < cost + STEPS_AFTER_HESSIAN and (
+            s.exact or self.goal.final_hessian  # else one is due anyway, and may as well come now
+        ):
             return GRADIENT  # the old one will finish sooner
         if cost > COSTLY_HESSIAN and s.error > CLOSE_ENOUGH * s.contraction:
             return GRADIENT

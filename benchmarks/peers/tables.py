@@ -37,7 +37,7 @@ def draw(n, p, classes, link="logit", seed=0):
 
 def words(rng, n, p, length=100, skewed=True):
     """Sparse rows, whose columns follow Zipf's law or are all as common."""
-    places = (p ** rng.random(n * length)).astype(int) if skewed else rng.integers(0, p, n * length)
+    places = (p + 1) ** rng.random(n * length) - 1 if skewed else rng.integers(0, p, n * length)
     ends = np.arange(n + 1, dtype=np.int32) * length
     X = sparse.csr_array((np.ones(len(places)), places.astype(np.int32), ends), (n, p))
     X.sum_duplicates()

@@ -45,11 +45,10 @@ def check_features(X: Any, estimator: Any = None, *, reset: bool = True) -> Matr
         raise ValueError(f"X has shape {matrix.shape}; the limit is {MAX_LENGTH:,} each way")
     if isinstance(matrix, np.ndarray):
         return matrix if matrix.flags.aligned else matrix.copy()
-    matrix = sparse.csr_array(matrix)
-    if not matrix.has_canonical_format:
+    if not matrix.has_canonical_format:  # which the caller's matrix remembers
         matrix = matrix.copy()
         matrix.sum_duplicates()
-    return matrix
+    return matrix if type(matrix) is sparse.csr_array else sparse.csr_array(matrix)
 
 
 def _converted(X: Any, estimator: Any, reset: bool, indicators: Indicators | None) -> Matrix:
@@ -65,10 +64,13 @@ def _converted(X: Any, estimator: Any, reset: bool, indicators: Indicators | Non
     return check_array(indicators.encode(X), ensure_min_features=0, **options)
 
 
-def _plain_matrix(X: Any) -> tuple[Array | None, list[str] | None]:
+def _plain_matrix(X: Any) -> tuple[Matrix | None, list[str] | None]:
     if type(X) is np.ndarray:
         if X.ndim == 2 and len(X) and X.dtype.kind in "fiub":
             return X if X.dtype in FLOATS else X.astype(np.float64), None
+    elif type(X) in (sparse.csr_array, sparse.csr_matrix):
+        if X.ndim == 2 and min(X.shape) and X.dtype in FLOATS:
+            return X, None
     elif type(X) is pd.DataFrame and len(X) and X.columns.is_unique:
         names = X.columns.tolist()
         if all(type(name) is str for name in names):

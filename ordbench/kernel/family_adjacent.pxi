@@ -97,25 +97,47 @@ cdef class Adjacent(Family):
             add_scaled(1.0, above + (m - k) * STRIDE, n, above + (m - k - 1) * STRIDE)
 
     cdef void add_hessian(
-        self, Work* w, Sums* s, const double* below, const double* above
+        self, Work* w, Sums* s, const double* below, double* above
     ) noexcept nogil:
         """The second derivative by z_k and z_h, for h <= k, is P(y <= h) P(y > k)."""
         cdef Span rows = w.block.rows
-        cdef Py_ssize_t k, h, n = rows.n
+        cdef Py_ssize_t i, k, h, n = rows.n
         cdef double* totals = w.extra  # the probabilities are no longer needed
-        cdef double* weighted = w.interval.a
+        cdef double* running = w.interval.a
         cdef double* v = w.interval.b
-        fill(totals, self.m * STRIDE, 0.0)
         for k in range(self.m):
-            multiply(w.weight, above + k * STRIDE, n, weighted)
-            for h in range(k + 1):
-                multiply(weighted, below + h * STRIDE, n, v)
-                self.design.add_second(w, s, k, h, rows, v)
-                add_scaled(1.0, v, n, totals + k * STRIDE)
-                if h < k:
-                    add_scaled(1.0, v, n, totals + h * STRIDE)
+            for i in range(n):
+                above[k * STRIDE + i] *= w.weight[i]
+        fill(running, n, 0.0)
         for k in range(self.m):
+            add_scaled(1.0, below + k * STRIDE, n, running)
+            multiply(running, above + k * STRIDE, n, totals + k * STRIDE)
+        fill(running, n, 0.0)
+        for k in reversed(range(self.m)):
+            for i in range(n):
+                totals[k * STRIDE + i] += running[i] * below[k * STRIDE + i]
+            add_scaled(1.0, above + k * STRIDE, n, running)
             self.design.add_second_total(w, s, k, rows, totals + k * STRIDE)
+        if not (self.design.q and s.stride):
+            self.add_band(s, below, above, n, totals)
+            return
+        for k in range(self.m):
+            for h in range(k + 1):
+                multiply(above + k * STRIDE, below + h * STRIDE, n, v)
+                self.design.add_second(w, s, k, h, rows, v)
+
+    cdef void add_band(
+        self, Sums* s, const double* below, const double* above, Py_ssize_t n, double* scratch
+    ) noexcept nogil:
+        """Where each pair of cutpoints needs only a sum, those are a product of two matrices."""
+        cdef Py_ssize_t first, k, h, stop
+        for first in range(0, self.m, 4):
+            stop = min(first + 4, self.m)
+            fill(scratch, 4 * stop, 0.0)
+            add_panel(1.0, below, stop, above + first * STRIDE, stop - first, STRIDE, n, scratch, 4)
+            for k in range(first, stop):
+                for h in range(k + 1):
+                    s.band[k * (s.bandwidth + 1) + k - h] += scratch[4 * h + k - first]
 
 
 @cython.final

@@ -134,7 +134,7 @@ cdef class HessianFreeSystem(System):
         return 0
 
     cdef void remember(self, const double* theta, const double* gradient) noexcept nogil:
-        """Keep the pair that led here. One whose curvature is lost in rounding clears them all."""
+        """Keep the pair that led here, if it is convex. If there was no move, start afresh."""
         cdef Py_ssize_t j, n = self.n_parameters
         cdef double product, squares = 0
         if self.n_pairs == self.most_pairs:
@@ -146,7 +146,7 @@ cdef class HessianFreeSystem(System):
             squares += (pair.change[j] * self.inverse_diagonal[j]) ** 2
         product = dot(pair.move, pair.change, n)
         pair.inverse_product, pair.stiffness = 1 / product, squares / product
-        self.n_pairs = self.n_pairs + 1 if product > LEAST_PIVOT else 0
+        self.n_pairs = self.n_pairs + (product > LEAST_PIVOT) if product else 0
 
     cdef void forget_one(self) noexcept nogil:
         """Forget the least stiff of the older half.

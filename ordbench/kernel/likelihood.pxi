@@ -177,6 +177,8 @@ cdef class Objective:
         cdef double inflation = self.weight / self.family.design.rows.total_weight
         cdef bint second = kind == HESSIAN
         cdef Py_ssize_t j
+        if second and not s.stride and not self.convex:
+            damping = 1  # a preconditioner must be positive
         if second or self.quick is None:
             self.passes.run(Request(kind, theta, damping, NULL, NULL))
         else:

@@ -7,6 +7,9 @@
 from scipy.linalg.cython_blas cimport dgemm, dsymm, dsyrk, dtrsm
 
 
+cdef extern from "platform.h":
+    enum: TILE "ORDBENCH_TILE"
+
 cdef enum:
     BLAS_SIZE = 256  # columns of a Gram matrix, or slopes of a system
 
@@ -17,33 +20,27 @@ cdef void add_panel(
     Py_ssize_t stride, Py_ssize_t n, double* out, Py_ssize_t out_stride,
 ) noexcept nogil:
     """out[a, b] += factor * left[a] . right[b], for up to four right vectors."""
-    # Two left vectors by four right ones keep eight sums in registers. The
+    # TILE left vectors by four right ones keep their sums in registers. The
     # last vector replaces any missing one, whose sums are then dropped.
-    cdef const double* r1 = right + min(1, n_right - 1) * stride
-    cdef const double* r2 = right + min(2, n_right - 1) * stride
-    cdef const double* r3 = right + min(3, n_right - 1) * stride
-    cdef const double* u
-    cdef const double* v
-    cdef double u0, u1, u2, u3, v0, v1, v2, v3
-    cdef double sums[8]
-    cdef Py_ssize_t a, b, i
-    for a in range(0, n_left, 2):
-        u = left + a * stride
-        v = left + min(a + 1, n_left - 1) * stride
-        u0 = u1 = u2 = u3 = v0 = v1 = v2 = v3 = 0
+    cdef const double* u[TILE]
+    cdef const double* v[4]
+    cdef double sums[TILE][4]
+    cdef Py_ssize_t tile, first, a, b, i
+    for b in range(4):
+        v[b] = right + min(b, n_right - 1) * stride
+    for tile in range((n_left + TILE - 1) // TILE):
+        first = tile * TILE
+        for a in range(TILE):
+            u[a] = left + min(first + a, n_left - 1) * stride
+            for b in range(4):
+                sums[a][b] = 0
         for i in range(n):
-            u0 += u[i] * right[i]
-            u1 += u[i] * r1[i]
-            u2 += u[i] * r2[i]
-            u3 += u[i] * r3[i]
-            v0 += v[i] * right[i]
-            v1 += v[i] * r1[i]
-            v2 += v[i] * r2[i]
-            v3 += v[i] * r3[i]
-        sums[:] = [u0, u1, u2, u3, v0, v1, v2, v3]
-        for i in range(min(2, n_left - a)):
+            for a in range(TILE):
+                for b in range(4):
+                    sums[a][b] += u[a][i] * v[b][i]
+        for a in range(min(<Py_ssize_t> TILE, n_left - first)):
             for b in range(n_right):
-                out[(a + i) * out_stride + b] += factor * sums[4 * i + b]
+                out[(first + a) * out_stride + b] += factor * sums[a][b]
 
 
 cdef void add_products(

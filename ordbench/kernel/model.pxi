@@ -12,6 +12,7 @@ cdef double LOOSEST_TOLERANCE = 1e-4
 cdef double COLLINEAR = 1e-12
 cdef double SUSPECT_PIVOT = 1e-9  # the Hessian's weights can raise such a pivot a thousandfold
 
+cdef int LOCATION_ITERATIONS = 2
 cdef int SAMPLE_ITERATIONS = 12  # enough, unless the sample is separated
 cdef double SAMPLE_RIDGE = 0.05  # in sampled rows; it holds slopes that the sample separates
 # A sample's Hessian is worth keeping if a new one is costly, and if the sample saw every column.
@@ -27,7 +28,7 @@ cdef Py_ssize_t FULL_SANDWICH = 20  # for more cutpoints, their covariances woul
 cdef class Model(Arena):
     """A family's model of `rows`, whose classes `target` maps to the ranks 0..m.
 
-    If `hessian_free`, its loss must be convex and its penalty smooth. It then has no standard
+    If `hessian_free`, it needs a smooth penalty and no scale. It then has no standard
     errors, finds no collinear columns, and has not converged for certain until it is `confirmed`.
     """
 
@@ -91,6 +92,11 @@ cdef class Model(Arena):
             outcome = self.iterate()
         return OUTCOMES[outcome]
 
+    def approach(self, double tol, int max_iter, start=None):
+        """Go towards a minimum, with no diagnosis and no floor on the tolerance."""
+        self.begin(Goal(tol, max_iter, True, False, -INFINITY), start)
+        self.iterate()
+
     def confirmed(self, int most_steps):
         """Whether a Hessian-free fit that converged is at the one optimum.
 
@@ -149,8 +155,23 @@ cdef class Model(Arena):
             self.null_model(self.newton.theta)
         else:
             self.null_model(self.newton.theta)
+            if self.design.scale.n:
+                self.fit_location(goal)
         with nogil:
             self.newton.begin(goal)
+        return 0
+
+    cdef int fit_location(self, Goal goal) except -1:
+        """Take a few steps at a fixed scale, on which zero slopes give almost no information."""
+        cdef Py_ssize_t first = self.design.first_scale, n = self.design.scale.n
+        cdef bytes dropped = self.system.dropped[first:first + n]
+        memset(self.system.dropped + first, True, n)
+        with nogil:
+            self.newton.begin(
+                Goal(goal.tol, min(LOCATION_ITERATIONS, goal.max_iter), True, False, -INFINITY)
+            )
+            self.newton.iterate()
+        memcpy(self.system.dropped + first, <const char*> dropped, n)
         return 0
 
     cdef int null_model(self, double* theta) except -1:

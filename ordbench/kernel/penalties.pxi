@@ -57,6 +57,40 @@ cdef class Penalty(Arena):
 
 
 @cython.final
+cdef class CoupledPenalty(Penalty):
+    """alpha / 2 times b' among b, for the m slopes b of each column. All must be non-parallel."""
+
+    cdef const double[:, ::1] among
+    cdef double* pull
+
+    def __init__(self, double alpha, among, spread=None):
+        Penalty.__init__(self, alpha, spread)
+        self.among = among
+
+    cdef int prepare(self, Design design) except -1:
+        self.pull = self.doubles(design.q)
+        return Penalty.prepare(self, design)
+
+    cdef double add(self, const double* theta, Sums* s, bint second) noexcept nogil:
+        cdef Py_ssize_t j, k, h, q = self.design.q
+        cdef double value = 0
+        for k in range(self.design.m):
+            fill(self.pull, q, 0.0)
+            for h in range(self.design.m):
+                add_scaled(self.alpha * self.among[k, h], theta + h * q, q, self.pull)
+            for j in range(q):
+                self.pull[j] *= self.factor[j] ** 2
+            add_scaled(1.0, self.pull, q, s.gradient + k * q)
+            value += 0.5 * dot(self.pull, theta + k * q, q)
+            for h in range(0 if s.stride else k, k + 1 if second else 0):
+                for j in range(q):
+                    s.gram[(k * q + j) * s.stride + h * q + j] += (
+                        self.alpha * self.among[k, h] * self.factor[j] ** 2
+                    )
+        return value
+
+
+@cython.final
 cdef class ContrastPenalty(Penalty):
     """alpha / 2 times the sum of the squares of some linear combinations of the parameters.
 

@@ -15,6 +15,13 @@ ORDBENCH_VECTOR double atan(double);
 
 typedef double *__restrict ordbench_out;
 
+/* Four times this many sums must fit in the vector registers, beside their operands. */
+#if defined(__AVX512F__) || defined(__aarch64__)
+#define ORDBENCH_TILE 4
+#else
+#define ORDBENCH_TILE 2
+#endif
+
 #if defined(__GNUC__)
 #define ordbench_prefetch(address) __builtin_prefetch(address, 0, 2) /* a read, into L2 */
 #else

@@ -38,7 +38,7 @@ cdef class QuasiNewton(Newton):
         cdef Py_ssize_t j
         cdef double curvature, ridge
         self.free.factorise(&self.objective.sums)
-        self.bounded = True
+        self.bounded = self.objective.convex
         for j in range(self.n_slopes):
             curvature, ridge = self.free.curvature[j], self.free.ridge[j]
             self.unit[j] = max(self.unit[j], sqrt((curvature + ridge) / self.objective.weight))
@@ -85,7 +85,7 @@ cdef class QuasiNewton(Newton):
 
     cdef Pass next_pass(self) noexcept nogil:
         self.drift += self.state.error
-        if self.drift < STALE_AFTER or self.radius:
+        if self.drift < STALE_AFTER or self.radius or self.state.n_iter == 0:  # it may be cut short
             return GRADIENT
         self.drift = 0
         return HESSIAN

@@ -32,6 +32,13 @@ def test_doubling_crosses_an_exponential_tail_in_few_hessians():
     assert CumulativeLink().fit(np.column_stack([X, dummy]), y).trace().hessian_passes.max() <= 12
 
 
+def test_a_rare_groups_scale_is_not_thrown_far_by_the_first_step():
+    for seed in range(10):
+        X, y = draw(seed, n=3_000, p=8)
+        X[:, -1] = np.arange(3_000) % 100 == 0
+        assert CumulativeLink(scale=[-1]).fit(X, y).trace().hessian_passes.max() <= 10
+
+
 def test_the_trace_follows_each_part_down_to_its_optimum():
     model = OneVsRest().fit(*draw(0))
     parts = model.trace().groupby("part")

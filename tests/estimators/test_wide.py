@@ -129,6 +129,7 @@ def test_a_wide_multinomial_model_is_scikit_learns(n, p, standard_errors):
     "model",
     [
         CumulativeLink("probit"),
+        CumulativeLink("cauchit"),
         CumulativeLink("cloglog", nonparallel=[3]),
         ContinuationRatio(nonparallel=True),
         AdjacentCategory(),
@@ -186,7 +187,7 @@ def test_a_ridge_lifts_the_limit_on_columns_and_few_rows_still_give_errors():
     np.testing.assert_allclose(model.coef_se_, np.sqrt(woodbury), 1e-8)
     with pytest.raises(ValueError, match="more than 5,000 slopes"):
         model.covariance()
-    for refused in (CumulativeLink(), OneVsRest(), CumulativeLink("cauchit", alpha=1.0)):
+    for refused in (CumulativeLink(), OneVsRest()):
         with pytest.raises(ValueError, match="6,000 slopes"):
             refused.fit(X, y)
 

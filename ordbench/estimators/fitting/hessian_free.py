@@ -15,9 +15,10 @@ from ordbench.estimators.fitting.solution import Settings, Start
 FEWEST_SLOPES = 48  # with fewer, no Hessian is costly
 COSTLY = 14  # from here some 30 passes are cheaper than the Hessians that they save
 COSTLY_WITH_SAMPLE = 30  # a start from a sample already saves most of them
+COSTLY_IF_ROUGH = 8  # a fit that stops at a small gradient takes only a few passes
 SECOND_RUN = 20  # what it usually costs to confirm an optimum without a Hessian
 HESSIANS_SAVED = 3  # a fit that takes longer than so many is left to Newton's method
-QR_PER_ROW = 1  # the cost of finding the row space
+QR_PER_ROW = 0.7  # the cost of finding the row space
 STEPS_PER_ITERATION = 50  # of `max_iter`
 ROUGH_TOLERANCE = 1e-4  # from here one Hessian finishes the fit
 SHORT_STEPS = 0.1  # Newton's step from the same point may be several times as long
@@ -31,9 +32,15 @@ class Attempt(NamedTuple):
 
 def hessian_cost(rows: kernel.Rows, m: int, settings: Settings) -> float:
     """Give the cost of a Hessian, or 0 if the fit cannot do without one."""
-    if settings.link == "cauchit" or settings.firth or rows.n_scale:
-        return 0  # the objective is not convex
+    if settings.firth or rows.n_scale:
+        return 0
     return kernel.hessian_cost(rows, m, settings.family, settings.link)
+
+
+def pays(rows: kernel.Rows, cost: float, settings: Settings) -> bool:
+    if settings.gradient_tol:
+        return cost >= COSTLY_IF_ROUGH
+    return cost >= (COSTLY_WITH_SAMPLE if rows.has_sample else COSTLY)
 
 
 def attempt(
@@ -51,12 +58,11 @@ def attempt(
     if not only_way:
         # Without a penalty, as many columns as rows are sure to be collinear.
         hopeless = not settings.alpha and rows.p >= rows.n
-        cheap = cost < (COSTLY_WITH_SAMPLE if rows.has_sample else COSTLY)
-        if hopeless or cheap or (reducible and settings.standard_errors):
+        if hopeless or not pays(rows, cost, settings):
             return None
         budget = HESSIANS_SAVED * cost
         if reducible:
-            budget = budget * (rows.n / rows.p) ** 2 + QR_PER_ROW * rows.n
+            budget = budget * (rows.n / rows.p) ** 3 + QR_PER_ROW * rows.n + SECOND_RUN
         most = min(most, int(budget))
 
     alone = only_way or (not settings.standard_errors and (settings.alpha or cost > SECOND_RUN))

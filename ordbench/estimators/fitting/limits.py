@@ -12,12 +12,10 @@ MAX_ADJACENT_CLASSES = 1_000  # each row couples every pair of cutpoints
 def require_feasible_size(layout: Layout, settings: Settings) -> None:
     q = len(layout.nonparallel)
     n_slopes = layout.p + (layout.m - 1) * q + len(layout.scale)
-    penalised = settings.alpha and settings.link != "cauchit"
-    if n_slopes > (MAX_PENALISED_SLOPES if penalised else MAX_SLOPES):
-        way_out = "another link and alpha > 0" if settings.link == "cauchit" else "alpha > 0"
+    if n_slopes > (MAX_PENALISED_SLOPES if settings.alpha else MAX_SLOPES):
         raise TooLarge(
             f"the model has {n_slopes:,} slopes, for {layout.p:,} columns and {layout.m + 1:,} "
-            f"classes; the limit is {MAX_SLOPES:,}, or {MAX_PENALISED_SLOPES:,} with {way_out}"
+            f"classes; the limit is {MAX_SLOPES:,}, or {MAX_PENALISED_SLOPES:,} with alpha > 0"
         )
     if layout.m >= MAX_ADJACENT_CLASSES and (
         settings.family == "adjacent-category" or settings.firth

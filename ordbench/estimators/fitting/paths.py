@@ -54,8 +54,9 @@ class Path:
         self.slope_columns = slope_columns(rows, self.m)
         self.coef, self.cutpoints = np.zeros(len(self.slope_columns)), np.zeros(0)
         self.alpha = self.largest = np.inf
-        self.wide = (
-            not settings.l1_ratio and hessian_free.hessian_cost(rows, self.m, settings) > COSTLY
+        cost = 0 if settings.l1_ratio else hessian_free.hessian_cost(rows, self.m, settings)
+        self.wide = len(self.coef) >= hessian_free.FEWEST_SLOPES and cost >= (
+            hessian_free.COSTLY_IF_ROUGH if settings.gradient_tol else COSTLY
         )
         if not self.wide:
             self._use(np.arange(0 if settings.l1_ratio else rows.p))

@@ -4,6 +4,7 @@ The slopes then lie in the span of the rows. In an orthonormal basis of that spa
 columns and the same penalty, and along every other direction the ridge is the only curvature.
 """
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -16,6 +17,7 @@ from ordbench.estimators.fitting.penalties import class_contrasts
 from ordbench.estimators.fitting.solution import Settings, Solution, Start
 
 SLOPES_PER_ROW = 3  # with fewer, the basis costs more than the smaller Hessians save
+PRODUCTS_PER_ROW, USUAL_PASSES = 0.08, 60  # in passes: the cost of X X', and of a whole fit
 NEARLY_SPANNED = 1e-3  # below this, 1 less a squared length has lost digits
 
 
@@ -33,6 +35,38 @@ def applies(rows: kernel.Rows, m: int, settings: Settings) -> bool:
     )
 
 
+def estimate(
+    rows: kernel.Rows, m: int, settings: Settings, solve: Callable[[kernel.Rows, Settings], Start]
+) -> Start | None:
+    """Give a start from the rows' inner products, if they cost less than the passes they save.
+
+    They need no basis, but they square the condition number, so the result has to be checked.
+    """
+    n_sets = m if rows.n_nonparallel else 1
+    if PRODUCTS_PER_ROW * rows.n / n_sets + USUAL_PASSES * rows.n / rows.p > USUAL_PASSES:
+        return None
+    used = slice(None) if rows.weights is None else rows.weights > 0
+    X = rows.X[used].astype(np.float64, copy=False)
+    X = X if settings.spread is None else X / settings.spread
+    with np.errstate(over="ignore", invalid="ignore"):
+        products = X @ X.T
+    products.flat[:: rows.n + 1] *= 1 + 4 * rows.n * np.finfo(float).eps  # rows may repeat
+    triangle, failed = linalg.lapack.dpotrf(products, lower=True)
+    if failed or not np.isfinite(triangle).all():
+        return None
+    slopes, cutpoints = solve(_reduced(rows, triangle), settings._replace(spread=None))
+    duals = linalg.solve_triangular(triangle, slopes.reshape(n_sets, -1).T, "T", lower=True)
+    return (duals.T @ X / (1 if settings.spread is None else settings.spread)).ravel(), cutpoints
+
+
+def _reduced(rows: kernel.Rows, coordinates: Floats) -> kernel.Rows:
+    """Give the same problem, with other columns for the rows that have weight."""
+    Z = np.zeros((len(rows.ranks), rows.n))
+    Z[slice(None) if rows.weights is None else rows.weights > 0] = coordinates
+    shape = rows.n_classes, rows.weights, rows.offset, rows.n if rows.n_nonparallel else 0
+    return kernel.make_rows(Z, rows.ranks, *shape)
+
+
 class RowSpace:
     """Holds the smaller problem, as `rows` and `settings`."""
 
@@ -46,11 +80,7 @@ class RowSpace:
         order = np.argsort(-np.abs(X).max(axis=0), kind="stable")
         basis, triangle = linalg.qr(X.T[order], mode="economic", check_finite=False)
         self.basis = basis[np.argsort(order)]
-
-        Z = np.zeros((len(rows.ranks), rows.n))
-        Z[used] = triangle.T
-        shape = rows.n_classes, rows.weights, rows.offset, rows.n if rows.n_nonparallel else 0
-        self.rows = kernel.make_rows(Z, rows.ranks, *shape)
+        self.rows = _reduced(rows, triangle.T)
         # For the stacked model this gives the same errors, and always the whole matrix.
         robust = settings.robust or settings.family == "stacked"
         self.settings = settings._replace(spread=None, robust=robust)

@@ -56,9 +56,16 @@ def _by_cheapest(
     rows: kernel.Rows, target: Sequence[int], settings: Settings, start: Start | None
 ) -> Solution:
     m = max(target)
-    reducible, trace = row_space.applies(rows, m, settings), b""
-    if first := hessian_free.attempt(rows, target, settings, start, reducible):
-        start, trace = first.model.estimates(), first.model.trace
+    reducible, trace, first = row_space.applies(rows, m, settings), b"", None
+    # The row space is the way to standard errors, and to a non-convex optimum that is confirmed.
+    if not (reducible and (settings.standard_errors or settings.link == "cauchit")):
+        if start is None and reducible:
+            tighter = settings._replace(tol=settings.tol / 100)
+            start = row_space.estimate(rows, m, tighter, partial(_estimates, target))
+        elif start is None and settings.link == "cauchit":
+            start = starts.for_cauchit(rows, target, settings, None)
+        if first := hessian_free.attempt(rows, target, settings, start, reducible):
+            start, trace = first.model.estimates(), first.model.trace
     if first and first.final:
         plain = settings._replace(standard_errors=False)
         solution, trace = describe(rows, first.model, first.settled, None, plain), b""
@@ -68,6 +75,10 @@ def _by_cheapest(
     else:
         solution = _by_newton(rows, target, settings, start)
     return solution._replace(trace=trace + solution.trace)
+
+
+def _estimates(target: Sequence[int], rows: kernel.Rows, settings: Settings) -> Start:
+    return solve(rows, target, settings)[:2]
 
 
 def _by_newton(
@@ -141,17 +152,17 @@ def _best_attempt(
     if settings.firth:  # the kernel only finds the start, the rank and the conditioning
         return _Attempt(run()[0], True)
 
-    # Separation does not depend on the link, and is easiest to see under logit. Cauchit
-    # would crawl along its flat tails, so there logit goes first.
+    if link == "cauchit" and first is None:
+        first = starts.for_cauchit(rows, target, settings, basis)
+    model, outcome = run(first)
+    # Separation does not depend on the link, and cauchit only crawls along its flat tails.
     logit = None
-    if link == "cauchit" and not alpha:
+    if link == "cauchit" and outcome != "converged" and not alpha:
         logit = _fit_logit(rows, target, settings.family)
-    if logit and logit[2] == "perfect":
-        coef, cutpoints = logit[1].estimates()
-        coef = np.append(coef, np.zeros(rows.n_scale))
-        model, outcome = run((CAUCHY_STRETCH * coef, CAUCHY_STRETCH * cutpoints))
-    else:
-        model, outcome = run(first)
+        if logit[2] == "perfect":
+            coef, cutpoints = logit[1].estimates()
+            coef = np.append(coef, np.zeros(rows.n_scale))
+            model, outcome = run((CAUCHY_STRETCH * coef, CAUCHY_STRETCH * cutpoints))
     if outcome != "converged" and not alpha:
         if not rows.n_scale and _shows_separation(rows, settings, outcome):
             logit = rows, model, outcome
@@ -162,12 +173,8 @@ def _best_attempt(
             return _Attempt(model, outcome != "unfinished", divergence)
 
     best = _Attempt(model, outcome == "converged")
-    if outcome == "flat" or link == "cauchit":
-        others = starts.for_cauchit(rows, target, settings.family) if link == "cauchit" else []
-        if outcome == "flat":  # the optimum is finite but nearly flat, or an outlier hides it
-            others.append(model.estimates())
-            others.append(starts.without_outliers(rows, target, settings.family, link))
-        for start in others:
+    if outcome == "flat":  # the optimum is finite but nearly flat, or an outlier hides it
+        for start in (model.estimates(), starts.without_outliers(rows, target, settings, basis)):
             model, outcome = run(start, finite=True)
             to_beat = best.model.penalised_loglik
             margin = 1e-11 * abs(to_beat) * (1 if best.settled else -1)

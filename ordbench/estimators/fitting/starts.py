@@ -1,54 +1,108 @@
 """Other starting points, for likelihoods in which zero slopes may not be enough."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from ordbench._arrays import Array, Floats
 from ordbench._kernel import kernel
-from ordbench.estimators.fitting.solution import Start
+from ordbench.estimators.fitting import hessian_free
+from ordbench.estimators.fitting.penalties import penalty
+from ordbench.estimators.fitting.solution import Settings, Start
 from ordbench.estimators.matrices import dense
 
 START_ROWS = 10_000  # enough rows to find a start
-QUANTILE_ROWS = 5_000  # enough rows to place a quantile
-COLUMN_BLOCK = 8  # columns that are copied at once
-AXIS_BUDGET = 5e6  # rows × p × (p + 20) up to which each column gets starts of its own
+QUANTILE_VALUES, QUANTILE_ROWS = 10_000, 100  # enough to place the columns' quantiles, at least
+PIECE = 1 << 15  # entries of X that are copied at once
+ROUGH_TOLERANCE = 3e-3  # enough to tell one maximum from another
+ROUGH_STEPS = {False: 30, True: 150}  # with a Hessian, and free of one
+# Each column gets starts of its own on data up to these sizes, in rows × p × (p + 20). The second
+# holds where several maxima are likely: with few rows, an outlying one, or starts that end apart.
+AXIS_BUDGETS = 3e4, 5e6
+FEW_ROWS = 40  # for each column
+OUTLYING = 4.5  # in standard deviations of the bulk
+APART = 0.01  # in log-likelihood
 
 
-def without_outliers(rows: kernel.Rows, target: Sequence[int], family: str, link: str) -> Start:
+def without_outliers(
+    rows: kernel.Rows, target: Sequence[int], settings: Settings, basis: Any
+) -> Start:
     """Fit roughly, with rows that lie far out in any column all but ignored."""
-    rows = _thinned(rows)
-    centre, spread = _bulk(rows)
-    distance = np.full(len(rows.ranks), 2.0)
-    for columns in _column_blocks(rows):
-        away = np.abs(dense(rows.X[:, columns]) - centre[columns]) / spread[columns]
-        np.maximum(distance, away.max(axis=1), out=distance)
-    weights = _weights(rows) * np.maximum((2 / distance) ** 4, 1e-280)
-    model = kernel.Model(_some(rows, slice(None), weights), target, family, link)
-    model.fit(1e-4, 12, None, True)
-    return model.estimates()
+    return _Bulk(rows).fit(target, settings, basis)
 
 
-def for_cauchit(rows: kernel.Rows, target: Sequence[int], family: str) -> list[Start]:
-    """Give starts near the maxima at which a few rows lie far in the Cauchy tails.
+def for_cauchit(rows: kernel.Rows, target: Sequence[int], settings: Settings, basis: Any) -> Start:
+    """Climb roughly from several starts, and give the highest point that is reached.
 
-    They use no random numbers, so that fits repeat exactly.
+    Maxima differ in which few rows lie far in the Cauchy tails. The starts use no random numbers,
+    so that fits repeat exactly.
     """
-    coef, cutpoints = without_outliers(rows, target, family, "logit")
+    bulk, (model, steps) = _Bulk(rows), _rough_model(rows, target, settings, basis)
+    found: list[tuple[float, Start]] = []
+
+    def climb(start: Start | None) -> None:
+        model.approach(ROUGH_TOLERANCE, steps, start)
+        if np.isfinite(model.penalised_loglik) or not found:
+            found.append((model.penalised_loglik, model.estimates()))
+
+    coef, cutpoints = bulk.fit(target, settings._replace(link="logit"), basis)
     stretch = np.repeat([4, 1], [len(coef) - rows.n_scale, rows.n_scale])
-    found = [(coef, cutpoints), (stretch * coef, 4 * cutpoints)]
-    if rows.n_nonparallel or rows.n_scale:
-        return found
-    if rows.n * rows.p * (rows.p + 20) <= AXIS_BUDGET:
-        weights = _weights(rows)
+    for start in (None, (coef, cutpoints), (stretch * coef, 4 * cutpoints)):
+        climb(start)
+    heights = [height for height, _ in found]
+    doubtful = rows.n < FEW_ROWS * rows.p or max(heights) - min(heights) > APART
+    doubtful |= bool(bulk.distance.max() > OUTLYING)
+    small = rows.n * rows.p * (rows.p + 20) <= AXIS_BUDGETS[doubtful]
+    if small and rows.n > rows.p and not (rows.n_nonparallel or rows.n_scale):
+        weights, axes = _weights(rows), np.diag(4 / bulk.spread)
         shares = np.bincount(np.take(target, rows.ranks), weights).cumsum()[:-1] / weights.sum()
-        level = np.log(shares / (1 - shares))
-        axes = np.diag(4 / _bulk(rows)[1])
-        found += [
-            (slopes, _quantiles(rows.X @ slopes, shares, weights) + level)
-            for slopes in (-coef, *axes, *-axes)
-        ]
-    return found
+        slopes = np.vstack([-coef, axes, -axes])
+        levels = _quantiles(rows.X @ slopes.T, shares, weights).T + np.log(shares / (1 - shares))
+        for start in zip(slopes, levels, strict=True):
+            climb(start)
+    return max(found, key=lambda each: each[0])[1]
+
+
+def _rough_model(
+    rows: kernel.Rows, target: Sequence[int], settings: Settings, basis: Any
+) -> tuple[kernel.Model, int]:
+    """Give a model, and the most steps that a rough fit of it should take."""
+    m = max(target)
+    free = hessian_free.pays(rows, hessian_free.hessian_cost(rows, m, settings), settings)
+    strength = penalty(rows, m, settings, basis)
+    model = kernel.Model(rows, target, settings.family, settings.link, strength, free)
+    return model, ROUGH_STEPS[free]
+
+
+class _Bulk:
+    """Where most of each column lies, and how far some of the rows are from that."""
+
+    def __init__(self, rows: kernel.Rows) -> None:
+        self.rows = rows = _thinned(rows)
+        weights = _weights(rows)
+        step = rows.n // max(QUANTILE_VALUES // max(rows.p, 1), QUANTILE_ROWS)
+        some = np.flatnonzero(weights)[:: max(step, 1)]
+        shares = np.array([0.1601, 0.5001, 0.8399, 1e-9, 1 - 1e-9])  # rows tie at round numbers
+        low, centre, high, least, most = _quantiles(dense(rows.X[some]), shares, weights[some])
+        spread = np.where(high > low, (high - low) / 2, most - least)
+        self.spread = np.where(spread > 0, spread, rows.units[1])  # in about standard deviations
+        pieces = np.array_split(np.arange(len(weights)), 1 + len(weights) * rows.p // PIECE)
+        self.distance = np.concatenate(
+            [self._distances(dense(rows.X[piece]), centre) for piece in pieces]
+        ) * (weights > 0)
+
+    def _distances(self, X: Array, centre: Floats) -> Floats:
+        away = np.subtract(X.T, centre[:, None], order="C" if X.shape[1] < 32 else "F")
+        away /= self.spread[:, None]
+        return np.abs(away, out=away).max(axis=0, initial=0)
+
+    def fit(self, target: Sequence[int], settings: Settings, basis: Any) -> Start:
+        trust = np.maximum((2 / np.maximum(self.distance, 2)) ** 4, 1e-280)
+        rows = _some(self.rows, slice(None), _weights(self.rows) * trust / trust.max())
+        model, steps = _rough_model(rows, target, settings, basis)
+        model.approach(ROUGH_TOLERANCE, steps // 2)
+        return model.estimates()
 
 
 def _thinned(rows: kernel.Rows) -> kernel.Rows:
@@ -67,28 +121,14 @@ def _some(rows: kernel.Rows, some: slice, weights: Floats | None) -> kernel.Rows
     return kernel.make_rows(rows.X[some], ranks, rows.n_classes, weights, offset, *roles)
 
 
-def _column_blocks(rows: kernel.Rows) -> list[slice]:
-    return [slice(j, j + COLUMN_BLOCK) for j in range(0, rows.p, COLUMN_BLOCK)]
-
-
 def _weights(rows: kernel.Rows) -> Floats:
     return np.ones(len(rows.ranks)) if rows.weights is None else rows.weights
 
 
 def _quantiles(values: Array, shares: Array, weights: Floats) -> Floats:
-    return np.quantile(values, shares, axis=0, weights=weights, method="inverted_cdf")
-
-
-def _bulk(rows: kernel.Rows) -> tuple[Floats, Floats]:
-    """Give each column's median, and its spread in about standard deviations."""
-    if not rows.p:
-        return rows.units
-    weights = _weights(rows)
-    some = np.flatnonzero(weights)[:: max(1, rows.n // QUANTILE_ROWS)]
-    shares = np.array([0.1601, 0.5001, 0.8399, 0, 1])  # off round numbers, where rows would tie
-    blocks = (dense(rows.X[some, columns]).astype(np.float64) for columns in _column_blocks(rows))
-    low, centre, high, least, most = np.hstack(
-        [_quantiles(X, shares, weights[some]) for X in blocks]
-    )
-    spread = np.where(high > low, (high - low) / 2, most - least)
-    return centre, np.where(spread > 0, spread, rows.units[1])
+    """Give a row of weighted quantiles for each share. NumPy's would loop over the columns."""
+    order = np.argsort(values.T)
+    totals = weights[order].cumsum(axis=1) / weights.sum()
+    places = [np.count_nonzero(totals < share, axis=1) for share in shares]
+    columns = np.arange(values.shape[1])
+    return values[order[columns, np.minimum(places, len(weights) - 1)], columns].astype(np.float64)
