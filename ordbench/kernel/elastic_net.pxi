@@ -20,12 +20,8 @@ cdef class ElasticNet(Penalty):
         Penalty.__init__(self, alpha, spread)
         self.l1_ratio, self.smooth = l1_ratio, False
 
-    cdef System system(self, Objective objective):
-        cdef ProximalSystem system = ProximalSystem(
-            self.design.n_slopes, self.design.m, objective.sums.bandwidth
-        )
-        system.penalty = self
-        return system
+    cdef System system(self, Py_ssize_t bandwidth, bint hessian_free):
+        return OrthantSystem(self, bandwidth) if hessian_free else ProximalSystem(self, bandwidth)
 
     cdef inline double threshold(self, Py_ssize_t j) noexcept nogil:
         return self.alpha * self.l1_ratio * self.factor[j]
@@ -56,9 +52,9 @@ cdef class ProximalSystem(System):
     cdef ElasticNet penalty
     cdef double* residual  # minus the quadratic model's gradient, at the step so far
 
-    def __init__(self, Py_ssize_t n_slopes, Py_ssize_t m, Py_ssize_t bandwidth):
-        System.__init__(self, n_slopes, m, bandwidth)
-        self.residual = self.doubles(n_slopes)
+    def __init__(self, ElasticNet penalty, Py_ssize_t bandwidth):
+        System.__init__(self, penalty.design.n_slopes, penalty.design.m, bandwidth)
+        self.penalty, self.residual = penalty, self.doubles(self.n_slopes)
 
     cdef int factorise(self, const Sums* s) except -1 nogil:
         cdef Py_ssize_t i, j, p = self.n_slopes

@@ -22,7 +22,6 @@ cdef struct Pair:
     double stiffness  # the curvature that it found, over the preconditioner's
 
 
-@cython.final
 cdef class HessianFreeSystem(System):
     """Its preconditioner has the cutpoints' block, and treats the columns as uncorrelated.
 
@@ -112,26 +111,33 @@ cdef class HessianFreeSystem(System):
             cuts[k] += shared + dot(self.mean, v + k * q, q)
 
     cdef int solve(self, const double* theta, const double* gradient, double* step) except -1 nogil:
+        cdef Py_ssize_t j
+        self.arrive(theta, gradient)
+        for j in range(self.n_parameters):
+            step[j] = -gradient[j]
+        self.apply_inverse(step)
+        return 0
+
+    cdef void arrive(self, const double* theta, const double* gradient) noexcept nogil:
+        if self.has_last:
+            self.remember(theta, gradient)
+        memcpy(self.last, theta, self.n_parameters * sizeof(double))
+        memcpy(self.last + self.n_parameters, gradient, self.n_parameters * sizeof(double))
+        self.has_last = True
+
+    cdef void apply_inverse(self, double* v) noexcept nogil:
+        """Multiply v by what the pairs make of the Hessian's inverse."""
         cdef Py_ssize_t i, n = self.n_parameters
         cdef double share[MOST_PAIRS]
         cdef const Pair* pair
-        if self.has_last:
-            self.remember(theta, gradient)
-        memcpy(self.last, theta, n * sizeof(double))
-        memcpy(self.last + n, gradient, n * sizeof(double))
-        self.has_last = True
-        for i in range(n):
-            step[i] = -gradient[i]
         for i in reversed(range(self.n_pairs)):
             pair = &self.pairs[i]
-            share[i] = pair.inverse_product * dot(pair.move, step, n)
-            add_scaled(-share[i], pair.change, n, step)
-        self.precondition(step)
+            share[i] = pair.inverse_product * dot(pair.move, v, n)
+            add_scaled(-share[i], pair.change, n, v)
+        self.precondition(v)
         for i in range(self.n_pairs):
             pair = &self.pairs[i]
-            share[i] -= pair.inverse_product * dot(pair.change, step, n)
-            add_scaled(share[i], pair.move, n, step)
-        return 0
+            add_scaled(share[i] - pair.inverse_product * dot(pair.change, v, n), pair.move, n, v)
 
     cdef void remember(self, const double* theta, const double* gradient) noexcept nogil:
         """Keep the pair that led here, if it is convex. If there was no move, start afresh."""
@@ -143,6 +149,7 @@ cdef class HessianFreeSystem(System):
         for j in range(n):
             pair.move[j], pair.change[j] = theta[j] - self.last[j], gradient[j] - self.last[n + j]
         for j in range(self.n_slopes):
+            pair.change[j] = pair.change[j] if pair.move[j] else 0  # a slope that is held at 0
             squares += (pair.change[j] * self.inverse_diagonal[j]) ** 2
         product = dot(pair.move, pair.change, n)
         pair.inverse_product, pair.stiffness = 1 / product, squares / product

@@ -28,8 +28,8 @@ cdef Py_ssize_t FULL_SANDWICH = 20  # for more cutpoints, their covariances woul
 cdef class Model(Arena):
     """A family's model of `rows`, whose classes `target` maps to the ranks 0..m.
 
-    If `hessian_free`, it needs a smooth penalty and no scale. It then has no standard
-    errors, finds no collinear columns, and has not converged for certain until it is `confirmed`.
+    If `hessian_free`, it may have no scale. It then has no standard errors,
+    finds no collinear columns, and has not converged for certain until it is `confirmed`.
     """
 
     cdef Rows rows
@@ -60,12 +60,11 @@ cdef class Model(Arena):
         self.penalty.prepare(self.design)
         self.objective = Objective(self.family, self.penalty, rows, hessian_free)
         self.singular_below = -INFINITY if self.penalty.positive else SUSPECT_PIVOT
+        self.system = self.penalty.system(self.family.bandwidth, hessian_free)
         if hessian_free:
-            self.system = HessianFreeSystem(self.design, self.family.bandwidth)
             self.newton = QuasiNewton(self.objective, self.system, gradient_tol)
             self.family.start_from_sample = False
         else:
-            self.system = self.penalty.system(self.objective)
             self.newton = Newton(self.objective, self.system)
         if not self.penalty.keeps_constants:
             self.drop_constants(self.system)
@@ -93,9 +92,9 @@ cdef class Model(Arena):
         return OUTCOMES[outcome]
 
     def approach(self, double tol, int max_iter, start=None):
-        """Go towards a minimum, with no diagnosis and no floor on the tolerance."""
+        """Go towards a minimum, at any tolerance and with no diagnosis. Return if it settled."""
         self.begin(Goal(tol, max_iter, True, False, -INFINITY), start)
-        self.iterate()
+        return self.iterate() == CONVERGED
 
     def confirmed(self, int most_steps):
         """Whether a Hessian-free fit that converged is at the one optimum.

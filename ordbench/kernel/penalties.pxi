@@ -39,9 +39,11 @@ cdef class Penalty(Arena):
             )
         return 0
 
-    cdef System system(self, Objective objective):
+    cdef System system(self, Py_ssize_t bandwidth, bint hessian_free):
         """Make the linear system that gives steps under this penalty."""
-        return System(self.design.n_slopes, self.design.m, objective.sums.bandwidth)
+        if hessian_free:
+            return HessianFreeSystem(self.design, bandwidth)
+        return System(self.design.n_slopes, self.design.m, bandwidth)
 
     cdef double add(self, const double* theta, Sums* s, bint second) noexcept nogil:
         """Return the penalty, and add the derivatives of its smooth part."""

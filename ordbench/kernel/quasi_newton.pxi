@@ -38,7 +38,7 @@ cdef class QuasiNewton(Newton):
         cdef Py_ssize_t j
         cdef double curvature, ridge
         self.free.factorise(&self.objective.sums)
-        self.bounded = self.objective.convex
+        self.bounded = self.objective.convex and self.objective.smooth
         for j in range(self.n_slopes):
             curvature, ridge = self.free.curvature[j], self.free.ridge[j]
             self.unit[j] = max(self.unit[j], sqrt((curvature + ridge) / self.objective.weight))

@@ -85,3 +85,14 @@ def test_penalised_cutpoints_keep_their_errors_beside_columns_far_from_zero():
     scores = (copies * ((y <= np.arange(3)[:, None]) - below)[..., None]).sum(axis=0)
     errors = np.linalg.norm(np.linalg.solve(hessian + 5 * np.eye(6), scores.T), axis=1)
     np.testing.assert_allclose(model.cutpoints_se_, errors[3:], 1e-6)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_nearly_collinear_columns_are_not_taken_for_a_diverging_scale(seed):
+    X, y = draw(seed, n=400, p=4)
+    exact = CumulativeLink(scale=[0]).fit(X, y)
+    X[:, 2] = X[:, 1] + 1e-5 * X[:, 2]
+    model = CumulativeLink(scale=[0]).fit(X, y)
+    assert model.status_ == "ok"
+    np.testing.assert_allclose(model.coef_se_[2] * 1e-5, exact.coef_se_[2], 1e-6)
+    np.testing.assert_allclose(model.scale_coef_, exact.scale_coef_, 1e-6)

@@ -161,6 +161,18 @@ def test_a_ridge_on_many_words_is_scikit_learns(model, classes):
         found.covariance()
 
 
+@pytest.mark.parametrize("l1_ratio", [0.1, 1.0])
+def test_an_l1_penalty_meets_its_conditions_with_thousands_of_slopes(l1_ratio):
+    X, y = words(10, 12_000, 30_000, 2)
+    model = NewtonLogistic(alpha=0.3, l1_ratio=l1_ratio).fit(X, y)
+    coef, residuals = model.coef_, y - model.predict_proba(X)[:, 1]
+    pull, active = (residuals @ X - 0.3 * (1 - l1_ratio) * coef) / (0.3 * l1_ratio), coef != 0
+    assert 5_000 < active.sum() < 25_000
+    np.testing.assert_allclose(pull[active], np.sign(coef[active]), atol=2e-5)
+    assert np.abs(pull[~active]).max() < 1 + 2e-5
+    assert abs(residuals.sum()) < 1e-6
+
+
 def test_a_column_in_large_units_does_not_spoil_a_ridge_on_many_words():
     X, y = words(6, 1_500, 8_000, 2)
     X = sparse.hstack([X, 1e5 * np.random.default_rng(0).normal(y)[:, None]], "csr")

@@ -192,6 +192,18 @@ def test_a_ridge_lifts_the_limit_on_columns_and_few_rows_still_give_errors():
             refused.fit(X, y)
 
 
+@pytest.mark.parametrize("nonparallel", [None, True])
+def test_a_wide_lasso_meets_its_conditions(nonparallel):
+    X, y = draw(13, n=600, p=700, classes=3)
+    model = ContinuationRatio(alpha=2.0, l1_ratio=1.0, nonparallel=nonparallel).fit(X, y)
+    coef, k = np.atleast_2d(model.coef_), np.arange(2)[:, None]
+    residuals = (y >= k) * (special.expit(model.cutpoints_[:, None] - coef @ X.T) - (y == k))
+    pull = (residuals if nonparallel else residuals.sum(axis=0, keepdims=True)) @ X / 2
+    assert model.trace().step.size > 15  # so many steps are not Newton's
+    np.testing.assert_allclose(pull[coef != 0], np.sign(coef[coef != 0]), atol=1e-6)
+    assert np.abs(pull).max() < 1 + 1e-6
+
+
 def test_a_wide_ridge_path_holds_the_separate_optima():
     X, y = draw(11, n=150, p=400)
     for alpha, row in ordbench.penalty_path(CumulativeLink(), X, y, [100, 3, 0.01]).iterrows():

@@ -27,10 +27,12 @@ def slope_columns(rows: kernel.Rows, m: int) -> Array:
     return np.concatenate([np.tile(np.arange(q), m), np.arange(q, rows.p)])
 
 
-def inflated_columns(rows: kernel.Rows, model: kernel.Model, ignored: Array) -> Array:
+def inflated_columns(rows: kernel.Rows, model: kernel.Model, ignored: Array | None) -> Array:
     """Find the columns whose slopes are nearly determined by others, the `ignored` apart."""
     hessian = unpack(model.factors())
-    kept = np.flatnonzero((hessian.cholesky.diagonal() > 0) & ~ignored)
+    kept = np.flatnonzero(
+        (hessian.cholesky.diagonal() > 0) & (True if ignored is None else ~ignored)
+    )
     factor = np.nan_to_num(hessian.cholesky[kept], posinf=0, neginf=0)
     factor /= np.abs(factor).max(axis=1, keepdims=True, initial=np.finfo(float).tiny)
     factor /= np.maximum(np.linalg.norm(factor, axis=1, keepdims=True), 1)

@@ -43,6 +43,10 @@ def pays(rows: kernel.Rows, cost: float, settings: Settings) -> bool:
     return cost >= (COSTLY_WITH_SAMPLE if rows.has_sample else COSTLY)
 
 
+def most_steps(settings: Settings) -> int:
+    return min(STEPS_PER_ITERATION * settings.max_iter, 2**30)
+
+
 def attempt(
     rows: kernel.Rows,
     target: Sequence[int],
@@ -54,7 +58,7 @@ def attempt(
     m = max(target)
     cost = hessian_cost(rows, m, settings)
     only_way = rows.p + (m - 1) * rows.n_nonparallel > MAX_SLOPES and not reducible
-    most = min(STEPS_PER_ITERATION * settings.max_iter, 2**30)
+    most = most_steps(settings)
     if not only_way:
         # Without a penalty, as many columns as rows are sure to be collinear.
         hopeless = not settings.alpha and rows.p >= rows.n

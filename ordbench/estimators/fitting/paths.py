@@ -6,8 +6,9 @@ from ordbench._arrays import Array, Floats
 from ordbench._kernel import kernel
 from ordbench.estimators.fitting import hessian_free, solver
 from ordbench.estimators.fitting.conditioning import slope_columns
+from ordbench.estimators.fitting.limits import MAX_SLOPES
 from ordbench.estimators.fitting.penalties import penalty
-from ordbench.estimators.fitting.solution import Settings, Solution
+from ordbench.estimators.fitting.solution import Settings, Solution, Start
 from ordbench.estimators.matrices import standardised, take_columns
 from ordbench.status import OK
 
@@ -22,7 +23,9 @@ PATH_RANGE = 1e-3  # of the last alpha to the first, under an L1 penalty
 WIDE_PATH_RANGE = 1e-2  # with more columns than rows, smaller alphas only interpolate
 RIDGE_RANGE = (10.0, 0.03)  # on standardised columns: the first for each row, and the last
 CHUNK = 1 << 16  # matrix entries worked on at once
-COSTLY = 30  # a Hessian of so many passes is not worth keeping from one alpha to the next
+COSTLY = 40  # a Hessian of so many passes is not worth keeping from one alpha to the next
+STEPS_UNDER_L1 = 500  # after which a Hessian takes over, if it can
+PASSING_TOLERANCE = 1e-4  # for a fit that is only a start for the next
 ALL_ZERO = 1e30  # an alpha that leaves no slope
 
 
@@ -61,7 +64,7 @@ class Path:
         if not self.wide:
             self._use(np.arange(0 if settings.l1_ratio else rows.p))
         if settings.l1_ratio:
-            self._fit(ALL_ZERO)
+            self._fit(ALL_ZERO, settings.tol)
             pull = self._pull()
             self.alpha = self.largest = pull.max(initial=0) * ENTRY_MARGIN
             self._use(_largest(pull, WORKING_SET))
@@ -76,18 +79,20 @@ class Path:
         unit = np.median((standard_deviations(rows) / self.spread) ** 2) if rows.p else 1
         return unit * np.geomspace(RIDGE_RANGE[0] * max(total, 1), RIDGE_RANGE[1], PATH_LENGTH)
 
-    def fit(self, alpha: float) -> bool:
+    def fit(self, alpha: float, tol: float | None = None) -> bool:
         """Move `coef` and `cutpoints` to the optimum at alpha. Return whether it was reached."""
+        tol = tol or self.settings.tol
         if self.wide:
             settings = self.settings._replace(alpha=alpha, standard_errors=False)
-            start = (self.coef, self.cutpoints) if len(self.cutpoints) else None
-            solution = solver.solve(self.rows, range(self.m + 1), settings, start)
+            solution = solver.solve(
+                self.rows, range(self.m + 1), settings, self._start(slice(None))
+            )
             self.coef, self.cutpoints = solution[:2]
             return solution.status == OK
         while len(self.columns) < self.rows.p and self.alpha > LARGEST_RATIO * alpha:
-            self.fit(self.alpha / (LARGEST_RATIO - 1))
+            self.fit(self.alpha / (LARGEST_RATIO - 1), PASSING_TOLERANCE)
         self.alpha = alpha
-        converged = self._fit(alpha)
+        converged = self._fit(alpha, tol)
         while len(self.columns) < self.rows.p:
             pull = self._pull()
             entering = int((np.delete(pull, self.columns) > alpha * ENTRY_MARGIN).sum())
@@ -97,32 +102,48 @@ class Path:
             pull[active] = np.inf
             size = len(active) + min(entering, max(len(active), WORKING_SET))
             self._use(_largest(pull, max(int(SLACK * size), WORKING_SET)))
-            converged = self._fit(alpha)
+            converged = self._fit(alpha, tol)
         return converged
 
     def _use(self, columns: Array) -> None:
         """Make some columns the working set."""
-        rows, self.columns, self.fitted = self.rows, columns, False
+        rows, self.columns = self.rows, columns
         if len(columns) < rows.p:
             q = int(np.count_nonzero(columns < rows.n_nonparallel))
             X = take_columns(rows.X, columns)
             rows = kernel.make_rows(X, rows.ranks, rows.n_classes, rows.weights, rows.offset, q)
+        self.working = rows
         self.slopes = np.flatnonzero(np.isin(self.slope_columns, columns))
-        settings = self.settings._replace(alpha=1.0, spread=self.spread[columns])
-        self.penalty = penalty(rows, self.m, settings)
-        model = settings.family, settings.link, self.penalty
-        self.model = kernel.Model(rows, range(self.m + 1), *model)
+        cost = hessian_free.hessian_cost(rows, self.m, self.settings)
+        self._make_model(
+            self.settings.l1_ratio > 0 and (len(self.slopes) > MAX_SLOPES or cost > COSTLY)
+        )
 
-    def _fit(self, alpha: float) -> bool:
-        self.penalty.alpha, limits = alpha, (self.settings.tol, self.settings.max_iter)
-        if self.fitted:
+    def _make_model(self, free: bool) -> None:
+        settings = self.settings._replace(alpha=1.0, spread=self.spread[self.columns])
+        self.penalty, self.free, self.fitted = penalty(self.working, self.m, settings), free, False
+        model = settings.family, settings.link, self.penalty, free
+        self.model = kernel.Model(self.working, range(self.m + 1), *model)
+
+    def _start(self, slopes: Array | slice) -> Start | None:
+        return (self.coef[slopes], self.cutpoints) if len(self.cutpoints) else None
+
+    def _fit(self, alpha: float, tol: float) -> bool:
+        self.penalty.alpha, limits = alpha, (tol, self.settings.max_iter)
+        if self.free:
+            limits = hessian_free.SHORT_STEPS * tol, hessian_free.most_steps(self.settings)
+            if len(self.slopes) <= MAX_SLOPES:
+                limits = limits[0], min(limits[1], STEPS_UNDER_L1)
+        if self.fitted and not self.free:
             outcome = self.model.refit(*limits)
         else:
-            start = (self.coef[self.slopes], self.cutpoints) if len(self.cutpoints) else None
-            outcome = self.model.fit(*limits, start, True, False)
+            outcome = self.model.fit(*limits, self._start(self.slopes), True, False)
         self.fitted = True
         self.coef = np.zeros_like(self.coef)
         self.coef[self.slopes], self.cutpoints = self.model.estimates()
+        if self.free and outcome != "converged" and len(self.slopes) <= MAX_SLOPES:
+            self._make_model(False)
+            return self._fit(alpha, tol)
         return outcome != "unfinished"
 
     def _pull(self) -> Floats:

@@ -89,9 +89,14 @@ def _by_newton(
     enough = ACCURATE_PIVOT if settings.standard_errors or settings.firth else USABLE_PIVOT
     for _ in range(MOST_CHANGES_OF_BASIS):
         model, _, divergence = attempt
-        if model.smallest_pivot >= enough or (divergence and divergence.slopes.all()):
+        ignored = divergence.slopes if divergence else None
+        if divergence and rows.n_scale and basis is None:
+            # That verdict rests on large standard errors, which collinear columns give too.
+            model = kernel.Model(rows, target, settings.family, settings.link)
+            model.fit(settings.tol, 0)
+            ignored = np.arange(len(divergence.slopes))[::-1] < rows.n_scale
+        if model.smallest_pivot >= enough or (ignored is not None and ignored.all()):
             break
-        ignored = divergence.slopes if divergence else np.zeros_like(model.estimates()[0], bool)
         columns = conditioning.inflated_columns(rows, model, ignored)
         if not len(columns) and (divergence or basis is not None):
             break

@@ -41,20 +41,21 @@ def for_cauchit(rows: kernel.Rows, target: Sequence[int], settings: Settings, ba
     bulk, (model, steps) = _Bulk(rows), _rough_model(rows, target, settings, basis)
     found: list[tuple[float, Start]] = []
 
-    def climb(start: Start | None) -> None:
-        model.approach(ROUGH_TOLERANCE, steps, start)
+    def climb(start: Start | None) -> bool:
+        settled = model.approach(ROUGH_TOLERANCE, steps, start)
         if np.isfinite(model.penalised_loglik) or not found:
             found.append((model.penalised_loglik, model.estimates()))
+        return settled
 
     coef, cutpoints = bulk.fit(target, settings._replace(link="logit"), basis)
     stretch = np.repeat([4, 1], [len(coef) - rows.n_scale, rows.n_scale])
-    for start in (None, (coef, cutpoints), (stretch * coef, 4 * cutpoints)):
-        climb(start)
+    # Under separation no climb settles, and there is nothing to look for.
+    settled = list(map(climb, (None, (coef, cutpoints), (stretch * coef, 4 * cutpoints))))
     heights = [height for height, _ in found]
     doubtful = rows.n < FEW_ROWS * rows.p or max(heights) - min(heights) > APART
     doubtful |= bool(bulk.distance.max() > OUTLYING)
     small = rows.n * rows.p * (rows.p + 20) <= AXIS_BUDGETS[doubtful]
-    if small and rows.n > rows.p and not (rows.n_nonparallel or rows.n_scale):
+    if small and any(settled) and rows.n > rows.p and not (rows.n_nonparallel or rows.n_scale):
         weights, axes = _weights(rows), np.diag(4 / bulk.spread)
         shares = np.bincount(np.take(target, rows.ranks), weights).cumsum()[:-1] / weights.sum()
         slopes = np.vstack([-coef, axes, -axes])
