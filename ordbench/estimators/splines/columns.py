@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.utils.validation import check_array
 
 from ordbench._arrays import Floats
@@ -32,7 +31,7 @@ class Columns:
     is_sparse: bool = False
     levels: dict[int, pd.Index] = field(default_factory=dict)
     ordered: set[int] = field(default_factory=set)
-    words: dict[int, CountVectorizer] = field(default_factory=dict)
+    words: dict[int, Any] = field(default_factory=dict)  # each text column's CountVectorizer
 
     @classmethod
     def learn(cls, X: Any, weights: Floats) -> "Columns":
@@ -59,6 +58,8 @@ class Columns:
         codes, distinct = pd.factorize(texts, sort=True)
         self.levels[j] = distinct
         if len(distinct) > MAX_PLAIN_LABELS:
+            from sklearn.feature_extraction.text import CountVectorizer  # slow to import
+
             self.levels[j] = distinct[np.bincount(codes, weights) > 1]
             counter = CountVectorizer(binary=True, min_df=MIN_WORD_TEXTS, max_features=MAX_WORDS)
             try:

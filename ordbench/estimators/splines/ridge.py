@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
-from sklearn.linear_model import Ridge
 
 from ordbench._arrays import Array, Floats
 from ordbench.estimators.splines.columns import Matrix
@@ -61,6 +60,8 @@ def fit_ridge(
     Also gives each row's score from the fold that held it out, since with so many columns the
     fitted scores would look far better than they are. Sparse columns keep their units.
     """
+    from sklearn.linear_model import Ridge  # slow to import, and only wide tables need it
+
     means, spreads = np.zeros(len(numeric)), np.ones(len(numeric))
     if not sparse.issparse(rows.X):
         X = np.ma.masked_invalid(rows.X[:, numeric])
