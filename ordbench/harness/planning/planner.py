@@ -5,6 +5,7 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any
 
+from ordbench._cores import available_cores
 from ordbench.exceptions import UsageError, listing
 from ordbench.harness.execution.calls import CallFailed
 from ordbench.harness.planning.dependencies import own_dependencies
@@ -34,7 +35,8 @@ TAKEN_NAMES = {"dataset", "method", "n", "seed", *FitRow._fields}
 
 
 def make_plan(study: Study, note: Callable[[str], None]) -> Plan:
-    files, own = load_files(study.data), own_dependencies()  # while the fork server starts
+    # While the fork server starts. The count of cores is slow to find, and kept for later.
+    files, own, _ = load_files(study.data), own_dependencies(), available_cores()
     with isolated_plugins(study, note) as plugins:
         selection = select(study, plugins.registry, plugins.imported)
         _check_selection(selection)
