@@ -73,6 +73,7 @@ def extension(name: str, source: str, flags: list[str]) -> Extension:
 
 extensions = [
     extension("ordbench._newton", "ordbench/_newton.pyx", []),
+    extension("ordbench._scans", "ordbench/_scans.pyx", []),
     extension("ordbench.plugins._scores", "plugins/_scores.pyx", []),
 ]
 if X86:

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
+import ordbench._kernel  # noqa: F401  # first, since it explains a missing build
+from ordbench import _scans
 from ordbench._arrays import Array, Floats
 
 
@@ -231,20 +234,19 @@ class Predictions:
         n = len(self.y_true)
         if not n or not self.y_true.shape == self.y_pred.shape == (n,):
             raise ValueError("y_true and y_pred must be vectors of one length, and not empty")
-        # Seen as unsigned, a negative rank is a huge one.
-        if np.maximum(self.y_true.view(np.uint64), self.y_pred.view(np.uint64)).max() >= n_classes:
-            raise ValueError(f"ranks must lie in 0..{n_classes - 1}")
         self.weights: Floats | None = None if weights is None else _frozen(weights, np.float64)
         if self.weights is not None and not (
             self.weights.shape == (n,) and self.weights.min() >= 0 < self.weights.sum() < np.inf
         ):
             raise ValueError("weights must be one for each row, finite, and not negative or all 0")
-        counts = np.bincount(self.y_true * n_classes + self.y_pred, self.weights, n_classes**2)
-        counts = counts.reshape(n_classes, n_classes)
-        self.counts: Floats = _frozen(counts, np.float64)
-        self.confusion: Array = _frozen(counts, np.int64) if weights is None else self.counts
+        self.counts = _scans.confusion(self.y_true, self.y_pred, self.weights, n_classes)
+        self.counts.setflags(write=False)
         self.probabilities = self._matrix(probabilities)
         self.true_probabilities = self._matrix(true_probabilities)
+
+    @cached_property
+    def confusion(self) -> Array:
+        return _frozen(self.counts, np.int64) if self.weights is None else self.counts
 
     def take(self, rows: Any, weights: Any = None) -> "Predictions":
         """Give some of the rows, which may repeat, with new weights or none."""

@@ -1,5 +1,6 @@
 """What a method is given, and how its answers are read."""
 
+import hashlib
 import json
 
 import numpy as np
@@ -18,6 +19,7 @@ from sklearn.preprocessing import StandardScaler
 
 import ordbench
 from ordbench import Dataset, Estimate, Estimates, Generator, Method, Metric, Sample, Truth
+from ordbench.harness.fitting import replicate
 
 X, y = draw(0, n=400)
 
@@ -225,3 +227,13 @@ def test_the_class_shares_guess_the_mode_for_accuracy_and_the_median_for_mae(cou
     rows = results.table("standings").set_index("metric")
     assert rows["mean"].mae + rows.gain.mae == pytest.approx(mae)
     assert rows["mean"].accuracy - rows.gain.accuracy == pytest.approx(0.4)
+
+
+@pytest.mark.parametrize("seed", [0, 7, 2**32 - 1, 2**32, 10**12])
+def test_a_generator_draws_from_numpys_stream_for_its_name_size_and_seed(seed):
+    def sample(n, rng):
+        return ordbench.Sample(rng.spawn(1)[0].random((n, 1)), np.arange(n) % 2, 2)
+
+    name = int.from_bytes(hashlib.sha256(b"mine").digest()[:8])
+    expected = sample(5, np.random.default_rng([name, 5, seed])).X
+    assert (expected == replicate.draw(ordbench.Generator("mine", sample), {}, 5, seed).X).all()

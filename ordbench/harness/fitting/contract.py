@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ordbench import _scans
 from ordbench._arrays import Array, Floats
 from ordbench.api import Sample
 from ordbench.data.table import MAX_CLASSES
@@ -26,10 +27,10 @@ def checked_ranks(sample: Any, n: int, most_classes: int = MAX_CLASSES) -> Array
 
 
 def checked_labels(values: Any, n: int, n_classes: int, what: str) -> Array:
-    labels = np.asarray(values)
+    labels = np.asarray(values, order="C")
     if labels.shape != (n,):
         raise InvalidOutput(f"{what} has shape {labels.shape}, not {(n,)}")
-    if labels.dtype == np.int64 and labels.view(np.uint64).max() < n_classes:
+    if labels.dtype == np.int64 and _scans.are_ranks(labels, n_classes):
         return labels
     known = np.isin(labels, np.arange(n_classes)) & (labels.dtype.kind not in "SU")
     if not known.all():
@@ -42,12 +43,11 @@ def checked_probabilities(values: Any, shape: tuple[int, int], what: str) -> Flo
     probabilities = np.ascontiguousarray(values, np.float64)
     if probabilities.shape != shape:
         raise InvalidOutput(f"{what} have shape {probabilities.shape}, not {shape}")
-    least = probabilities.min()
+    least, *sums = _scans.extremes(probabilities)
     if not least >= -1e-12:  # a difference of equal values may round below zero
         kind = "NaN" if np.isnan(least) else f"negative values, down to {least:.3g}"
         raise InvalidOutput(f"{what} include {kind}")
-    sums = probabilities @ np.ones(shape[1])
-    for total in (sums.min(), sums.max()):
+    for total in sums:
         if not abs(total - 1) < 1e-5:  # single precision passes
             raise InvalidOutput(f"{what} do not sum to 1: a row sums to {total:.6g}")
     return probabilities if least >= 0 else probabilities.clip(0)

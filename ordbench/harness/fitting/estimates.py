@@ -5,12 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from ordbench import status
+from ordbench import _scans, status
 from ordbench._arrays import Array, Floats
 from ordbench.api import Estimate, Estimates, Truth
 from ordbench.exceptions import InvalidOutput, listing
 from ordbench.harness.fitting.contract import checked_parameters
-from ordbench.harness.storage.codec import FIELDS, Layout, layout_text, parameter_places
+from ordbench.harness.storage.codec import (
+    FIELDS,
+    Layout,
+    layout_text,
+    pack_floats,
+    parameter_places,
+)
 from ordbench.status import REASONS
 
 TRUTH, ESTIMATE, SE, MISSING = range(4)  # the first rows of the packed table; see FIELDS
@@ -33,7 +39,7 @@ def pack_estimates(
         if np.ndim(found.coef) == 2 and (slopes.shape[1] > 1 or len(present) == 2):
             slopes = _on_full_scale(slopes, present, m)
         cuts = cuts if cutpoints is None else _on_full_scale(cuts, present, m)
-    if coef is not None and (len(X) < 2 or (X[0] == X[1]).any()):
+    if coef is not None and (len(X) < 2 or np.count_nonzero(X[0] == X[1])):
         slopes[2][:, (X[0] == X).all(axis=0)] = REASONS.index(status.ALIASED)
 
     # With two classes, every family is the same model.
@@ -63,7 +69,7 @@ def pack_estimates(
             table[MISSING, place] = _code((found.missing or {}).get(name, ""))
     packed = table.tobytes()
     if has_direction:
-        packed += _moments(X, slopes[0], truth.coef).tobytes()
+        packed += _moments(X, slopes[0], truth.coef)
     return layout_text(layout), packed
 
 
@@ -75,7 +81,7 @@ def _with_errors(values: Floats | None, errors: Any, name: str) -> Floats:
     block[0], block[1] = values, np.nan
     if errors is not None:
         errors = np.asarray(errors, np.float64)
-        if errors.size != values.size or (errors < 0).any():
+        if errors.size != values.size or np.count_nonzero(errors < 0):
             raise InvalidOutput(f"Estimates.{name} needs {values.size} values, none negative")
         block[1] = errors.reshape(values.shape)
     return block
@@ -130,14 +136,9 @@ def _checked_estimands(estimands: Mapping[str, Estimate] | None) -> dict[str, li
     return found
 
 
-def _moments(X: Floats, coef: Floats, true_coef: Floats) -> Floats:
-    """Give the mean and standard deviation of X @ coef, and of X @ true_coef, for each row."""
-    both = np.empty((2, *coef.shape))
-    both[0], both[1] = coef, true_coef
-    with np.errstate(all="ignore"):  # a slope may be infinite
-        scores = both @ X.T
-        moments = np.empty((2, 2, len(coef)))
-        moments[:, 0] = centre = scores.sum(axis=2) / len(X)
-        scores -= centre[..., None]
-        moments[:, 1] = np.sqrt(np.vecdot(scores, scores) / len(X))
-    return moments
+def _moments(X: Floats, coef: Floats, true_coef: Floats) -> bytes:
+    """Pack the mean and standard deviation of X @ coef, and of X @ true_coef, for each row."""
+    means, deviations = _scans.score_moments(X, coef)
+    true_means, true_deviations = _scans.score_moments(X, true_coef)
+    copies = len(coef) // len(true_coef)  # true slopes that are parallel stand for every row
+    return pack_floats(means + deviations + true_means * copies + true_deviations * copies)

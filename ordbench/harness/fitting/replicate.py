@@ -88,6 +88,16 @@ def _stream_of(name: str) -> int:
     return int.from_bytes(hashlib.sha256(name.encode()).digest()[:8])
 
 
+def _entropy(*numbers: int) -> Array:
+    """Split numbers into the 32-bit words that NumPy would slowly make again at each `spawn`."""
+    words = [
+        number >> bit & 0xFFFFFFFF
+        for number in map(int, numbers)
+        for bit in range(0, number.bit_length() or 1, 32)
+    ]
+    return np.array(words, np.uint32)
+
+
 def draw(
     generator: Generator, params: dict[str, Any], n: int, seed: int, test_size: int = 0
 ) -> Sample:
@@ -96,13 +106,13 @@ def draw(
     Points of a parameter grid share the stream, which sharpens comparisons across them.
     """
     seed_globals(random_state_of(n, seed) ^ 1)
-    rows, rng = n + test_size, np.random.default_rng([_stream_of(generator.name), n, seed])
+    rows, rng = n + test_size, np.random.default_rng(_entropy(_stream_of(generator.name), n, seed))
     sample = generator.sample(rows, rng, **params)
     y = checked_ranks(sample, rows, MAX_CLASSES if test_size else MAX_UNSCORED_CLASSES)
     X, n_classes = np.ascontiguousarray(sample.X, np.float64), int(sample.n_classes)
     if X.ndim != 2 or len(X) != rows or not X.size:
         raise InvalidOutput(f"the sample's X has shape {X.shape}; {rows} rows were asked for")
-    if not np.isfinite(X).all():
+    if np.count_nonzero(np.isfinite(X)) < X.size:
         raise InvalidOutput("the sample's X holds NaN or infinity")
     names = sample.feature_names
     names = getattr(sample.X, "columns", None) if names is None else names

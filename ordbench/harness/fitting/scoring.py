@@ -64,7 +64,7 @@ class Scoring:
         row = ScoreRow(
             pack_floats(scores), self._bayes[1], json.dumps(failures) if failures else ""
         )
-        return row, pack_confusion(train.confusion, test.confusion)
+        return row, pack_confusion(train.counts, test.counts)
 
     def class_shares(self, rows: Replicate, broken: Sequence[tuple[str, str]] = ()) -> ScoreRow:
         """Score the training shares of the classes, with the decision that suits each metric."""
