@@ -145,11 +145,12 @@ def ranked_probability_score(
     cdef Py_ssize_t i, k
     cdef const double* weight = checked_weights(weights, y.shape[0])
     cdef double cumulative, row, w, result = 0, total = 0
+    cdef double[2] observed = [0, 1]  # looked up, since a branch on the class is mispredicted
     for i in range(y.shape[0]):
         cumulative = row = 0
         for k in range(probabilities.shape[1] - 1):
             cumulative += probabilities[i, k]
-            row += (cumulative - <double> (y[i] <= k)) ** 2
+            row += (cumulative - observed[y[i] <= k]) ** 2
         w = 1 if weight == NULL else weight[i]
         result += w * row
         total += w
