@@ -12,6 +12,7 @@ is not finite raises.
 
 import math
 import os
+import time
 import tracemalloc
 from collections.abc import Callable
 from typing import Any
@@ -21,6 +22,7 @@ from threadpoolctl import threadpool_limits
 
 import ordbench
 from ordbench.exceptions import UsageError
+from ordbench.harness.execution.interpreter import ONE_THREAD
 from ordbench.harness.fitting.adapter import Builder
 from ordbench.harness.fitting.replicate import draw
 from ordbench.harness.study.references import Loader, Reference
@@ -30,8 +32,9 @@ from ordbench.status import COMPLETED
 FLOOR = 1e-4
 COVERAGE_FLOOR = 0.02  # twice the Monte Carlo error, so that a stray replicate is no regression
 COPIES_FLOOR = 0.1  # of X; below it, a few kilobytes would count as a change
-SEEDS = 400
+SEEDS = 400  # for coverage; a method that gives no estimates gets a tenth
 DATA = ("latent", "latent[noise=normal]")  # so that logit and probit each meet their own link
+SCHEDULER_STATISTICS = "/proc/thread-self/schedstat"  # Linux: nanoseconds run, and then queued
 
 
 def methods(origin: str = "built in") -> list[str]:
@@ -59,8 +62,35 @@ def loss(value: float, floor: float = FLOOR) -> float:
 
 def one_thread() -> None:
     """Keep timings from depending on what else the machine's cores are doing."""
-    os.environ["OMP_NUM_THREADS"] = "1"
+    os.environ.update(ONE_THREAD)
     threadpool_limits(1)
+
+
+def clock() -> float:
+    """Read a clock, in seconds, that stops while this thread waits its turn for a core.
+
+    Unlike CPU time, it counts sleeping and waiting for another process. Where the system
+    does not report that turn-taking, it is the wall clock.
+    """
+    try:
+        with open(SCHEDULER_STATISTICS, "rb", buffering=0) as file:
+            queued = int(file.read(100).split()[1])
+    except OSError:
+        queued = 0
+    return (time.perf_counter_ns() - queued) / 1e9
+
+
+def copies_of(X: Any, work: Callable[[], object]) -> float:
+    """Give the most that `work` holds through Python, NumPy and the kernel, in copies of X."""
+    stored = (X.data, X.indices, X.indptr) if hasattr(X, "indptr") else (X,)
+    work()  # late imports and caches are not the work's own
+    tracemalloc.start()
+    try:
+        work()
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    return loss(peak / sum(each.nbytes for each in stored), COPIES_FLOOR)
 
 
 def sample(n: int) -> tuple[Any, Any]:
@@ -68,6 +98,20 @@ def sample(n: int) -> tuple[Any, Any]:
     latent = Loader()(Reference.to(load_registry().selectable["latent"]))
     found = draw(latent, {"n_features": 10, "n_classes": 5, "correlation": 0.3}, n, 0)
     return found.X, found.y
+
+
+class Timing:
+    """The base of `time_` benchmarks, with asv's settings for a machine that is shared.
+
+    A machine's speed drifts over seconds, and differs from one process to the next. So each
+    commit gets several brief rounds, in turn with the other's, and not one long one.
+    """
+
+    timer = staticmethod(clock)
+    rounds = 7
+    number = 1
+    warmup_time = 0.005
+    repeat = (2, 40, 0.04)  # the fewest and most samples in a round, and its seconds
 
 
 class _PerMethod:
@@ -84,10 +128,8 @@ class _PerMethod:
         self.X, self.y = sample(self.rows)
 
 
-class Speed(_PerMethod):
+class Speed(_PerMethod, Timing):
     """Each method's time to fit and to predict."""
-
-    warmup_time = sample_time = 0.05
 
     def setup(self, name: str) -> None:
         if not hasattr(self, "model"):  # asv sets up again before every sample
@@ -117,17 +159,8 @@ class Memory(_PerMethod):
         self.builder.build(0).fit(self.X, self.y)
 
     def track_fit_memory(self, name: str) -> float:
-        """Count what a fit allocates through Python, NumPy and the kernel, in copies of X.
-
-        The process's peak, which also sees other libraries, is mostly the imports and the data.
-        """
-        self.builder.build(0).fit(self.X[: self.rows], self.y[: self.rows])  # makes late imports
-        tracemalloc.start()
-        try:
-            self.builder.build(0).fit(self.X, self.y)
-            return loss(tracemalloc.get_traced_memory()[1] / self.X.nbytes, COPIES_FLOOR)
-        finally:
-            tracemalloc.stop()
+        """Count what a fit allocates. The process's peak is mostly the imports and the data."""
+        return copies_of(self.X, lambda: self.builder.build(0).fit(self.X, self.y))
 
     vars(track_fit_memory)["unit"] = "copies of X"
 
@@ -145,7 +178,7 @@ def _only_where_measured(key: str) -> Callable[[Any], Callable[..., float]]:
 
 
 class Quality:
-    """Each method's statistical losses, from one study on fixed seeds."""
+    """Each method's statistical losses, from studies on fixed seeds."""
 
     params: Any = ()
     param_names = ("method",)
@@ -153,9 +186,15 @@ class Quality:
 
     def setup_cache(self) -> dict[str, dict[str, float]]:
         registered = load_registry().selectable
-        names = [name for name in self.params if name in registered]
-        results = ordbench.run(plugins=[*names, *DATA], sizes=[2_000], seeds=SEEDS)
-        return {name: _losses(results, name) for name in names}
+        by_seeds: dict[int, list[str]] = {}
+        for name in filter(registered.__contains__, self.params):
+            seeds = SEEDS if registered[name].traits["estimates"] else SEEDS // 10
+            by_seeds.setdefault(seeds, []).append(name)
+        measured: dict[str, dict[str, float]] = {}
+        for seeds, names in by_seeds.items():
+            results = ordbench.run(plugins=[*names, *DATA], sizes=[2_000], seeds=seeds)
+            measured |= {name: _losses(results, name) for name in names}
+        return measured
 
     @_only_where_measured("error_rate")
     def track_error_rate(self, measured: dict[str, Any], name: str) -> float:
@@ -179,16 +218,20 @@ class Quality:
 
 
 def _losses(results: Any, name: str) -> dict[str, float]:
-    fits, recovery, direction = (
-        table[table.method == name]
-        for table in map(results.table, ("fits", "recovery", "direction"))
-    )
+    def own(table: str) -> Any:
+        rows = results.table(table)
+        return rows[rows.method == name]
+
+    fits = own("fits")
     if not fits.status.isin(COMPLETED).all():
         return dict.fromkeys(("error_rate", "rps"), math.nan)  # which `loss` refuses
     fits = fits[fits.dataset == DATA[0]]
     found = {"error_rate": 1 - fits.accuracy.mean()}
     if fits.rps.notna().any():
         found["rps"] = fits.rps.mean()
+    if "recovery" not in results.tables:
+        return found
+    recovery, direction = own("recovery"), own("direction")
     if len(recovery):
         found["parameter_rmse"] = math.sqrt(recovery.mse.mean(skipna=False))
     if recovery.coverage.notna().any():

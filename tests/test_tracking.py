@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import ordbench
 from ordbench import tracking
@@ -40,7 +41,7 @@ def test_speed_and_memory_fit_the_named_method_and_skip_an_absent_one(monkeypatc
 def test_quality_tracks_the_losses_of_a_study_on_fixed_seeds(monkeypatch):
     monkeypatch.setattr(tracking, "SEEDS", 12)
     quality = tracking.Quality()
-    quality.params = ["newton-logistic", "ovr"]
+    quality.params = ["newton-logistic", "ovr", "from-a-later-commit"]
     measured = quality.setup_cache()
     results = ordbench.run(plugins="newton-logistic", sizes=[2_000], seeds=12)
     fits, estimates = results.table("fits"), results.table("estimates")
@@ -54,6 +55,8 @@ def test_quality_tracks_the_losses_of_a_study_on_fixed_seeds(monkeypatch):
     }
     for track, value in expected.items():
         assert track(measured, "newton-logistic") == pytest.approx(value)
+    few = ordbench.run(plugins="ovr", sizes=[2_000], seeds=1).table("fits")
+    assert quality.track_rps(measured, "ovr") == pytest.approx(few.rps.mean())
     with pytest.raises(NotImplementedError):
         quality.track_angle.setup(measured, "ovr")
 
@@ -66,3 +69,18 @@ def test_one_more_copy_of_x_shows_as_one_in_the_tracked_memory(monkeypatch):
     before = memory.track_fit_memory("stacked-bias")
     monkeypatch.setattr(ordbench.StackedBias, "fit", lambda self, X, y: fit(self, X.copy(), y))
     assert memory.track_fit_memory("stacked-bias") - before == pytest.approx(1, abs=0.01)
+
+
+def test_copies_of_a_sparse_x_count_what_it_stores():
+    X = sparse.csr_array(np.random.default_rng(0).random((1_000, 500)) < 0.1, dtype=float)
+    assert tracking.copies_of(X, X.copy) == pytest.approx(1, abs=0.02)
+    assert tracking.copies_of(X, X.toarray) > 6
+
+
+def test_the_clock_leaves_out_the_time_spent_queued_for_a_core(monkeypatch, tmp_path):
+    statistics = tmp_path / "schedstat"
+    monkeypatch.setattr(tracking, "SCHEDULER_STATISTICS", statistics)
+    monkeypatch.setattr(tracking.time, "perf_counter_ns", lambda: 9_000_000_000)
+    assert tracking.Timing().timer() == 9
+    statistics.write_text("1000000000 2500000000 7\n")
+    assert tracking.Timing().timer() == 6.5

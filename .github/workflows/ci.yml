@@ -67,6 +67,6 @@ jobs:
         env:
           BASE: ${{ github.event.pull_request.base.sha }}
       - name: Time and memory, on a shared runner
-        run: asv continuous --show-stderr --bench 'time_|peakmem_' --factor 1.5 "$BASE" HEAD
+        run: asv continuous --show-stderr --bench 'time_|peakmem_' --factor 1.15 "$BASE" HEAD
         env:
           BASE: ${{ github.event.pull_request.base.sha }}

@@ -4,6 +4,8 @@ import subprocess
 import sys
 import tempfile
 
+from ordbench import tracking
+
 
 def command(*arguments):
     with tempfile.TemporaryDirectory() as folder:
@@ -11,8 +13,11 @@ def command(*arguments):
         subprocess.run(full, cwd=folder, check=True, capture_output=True)
 
 
-class Commands:
-    number = 1
+class Commands(tracking.Timing):
+    # The clock cannot discount other processes' waits for a core. With one sample a round, asv's
+    # rank test flags a command only if nearly all its times exceed all the other commit's.
+    repeat = 1
+    min_run_count = 1
     warmup_time = 0
 
     def time_start_up(self):
@@ -21,5 +26,3 @@ class Commands:
     def time_study(self):
         methods = "ovr,cumulative-binary,stacked-bias,newton-logistic"
         command("run", f"--plugins={methods}", "--sizes=1000", "--seeds=300", "--no-html")
-
-    time_study.repeat = 3

@@ -6,10 +6,9 @@ import ordbench
 from ordbench import tracking
 
 
-class Kernel:
+class Kernel(tracking.Timing):
     params = (1_000, 100_000)
     param_names = ("rows",)
-    warmup_time = sample_time = 0.05
 
     def setup(self, rows):
         if not hasattr(self, "X"):

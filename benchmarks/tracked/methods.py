@@ -6,7 +6,7 @@ METHODS = tracking.methods("built in")
 
 
 class Speed(tracking.Speed):
-    params = METHODS
+    params = tuple(name for name in METHODS if name != "class-prior")  # too brief to time
 
 
 class Memory(tracking.Memory):
