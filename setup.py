@@ -19,6 +19,7 @@ X86 = "x86_64" in TARGET and "arm64" not in TARGET  # false on Windows, which sa
 GNU_FLAGS = [
     "-O3",
     "-g0",
+    "-falign-functions=64",  # or an edit to one function moves the speed of others by a third
     "-fno-wrapv",
     "-fno-math-errno",
     "-fno-trapping-math",
