@@ -111,7 +111,9 @@ class Timing:
     rounds = 7
     number = 1
     warmup_time = 0.005
-    repeat = (2, 40, 0.04)  # the fewest and most samples in a round, and its seconds
+    # The fewest and most samples in a round, and its seconds. asv's rank test takes samples to be
+    # independent, so with many more it would find one disturbed round significant.
+    repeat = (2, 10, 0.04)
 
 
 class _PerMethod:
