@@ -19,6 +19,7 @@ X86 = "x86_64" in TARGET and "arm64" not in TARGET  # false on Windows, which sa
 GNU_FLAGS = [
     "-O3",
     "-g0",
+    "-falign-functions=64",  # or an edit to one function moves the speed of others by a third
     "-fno-wrapv",
     "-fno-math-errno",
     "-fno-trapping-math",
@@ -73,6 +74,7 @@ def extension(name: str, source: str, flags: list[str]) -> Extension:
 
 extensions = [
     extension("ordbench._newton", "ordbench/_newton.pyx", []),
+    extension("ordbench._scans", "ordbench/_scans.pyx", []),
     extension("ordbench.plugins._scores", "plugins/_scores.pyx", []),
 ]
 if X86:
