@@ -102,6 +102,14 @@ def main() -> None:
     """Benchmark ordinal classifiers on simulated and real data."""
 
 
+def start_server() -> None:
+    """Let the workers' imports run beside this process's."""
+    from ordbench.harness import preload
+    from ordbench.harness.execution import processes
+
+    processes.start_server(preload.PRELOAD)
+
+
 def console() -> None:
     """Run the command line as a process of its own."""
     # Collecting garbage among the libraries' objects is a quarter of start-up and exit.
@@ -154,6 +162,7 @@ def report(folder: Path, table: str | None, form: str, study: int | None, **only
 @click.option("--pdb", "debug", is_flag=True, help="Open the debugger on an exception.")
 def replay(folder: Path, debug: bool, **only: Any) -> None:
     """Run one fit again in the foreground: the first failed one that matches, else the first."""
+    start_server()
     from ordbench.harness import refit
     from ordbench.report.export import narrowed
     from ordbench.results import read_results
@@ -195,6 +204,7 @@ def replay(folder: Path, debug: bool, **only: Any) -> None:
 @flags(TableOptions, *NEW_ROWS_OPTIONS)
 def predict(folder: Path, new: Path, method: str | None, dataset: str | None, **said: Any) -> None:
     """Refit a method on all the rows of the study's table, and predict new rows as CSV."""
+    start_server()
     from ordbench.report.formats import as_csv
     from ordbench.results import read_results
 

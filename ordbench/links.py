@@ -15,6 +15,7 @@ import numpy as np
 from scipy import special
 
 from ordbench._arrays import Floats
+from ordbench.validation import number, require
 
 Function = Callable[[Any], Any]
 
@@ -103,3 +104,8 @@ _ALL = (
 
 LINKS = {link.name: link for link in _ALL}
 NOISES = {link.noise: link for link in _ALL} | LINKS  # by the name of either
+
+
+def critical_value(level: float) -> float:
+    """Give the number of standard errors in half of a normal interval."""
+    return float(special.ndtri(0.5 + require("level", level, number(0, 1, ends=False)) / 2))

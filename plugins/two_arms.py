@@ -9,6 +9,7 @@ from scipy import special
 
 import ordbench
 from ordbench import Estimate, Estimates
+from ordbench.links import critical_value
 from ordbench.validation import require, switch, whole
 
 TREATMENT = "treatment"
@@ -141,6 +142,6 @@ class Wilcoxon:
     def estimates(self, level: float = 0.95) -> Estimates:
         low = high = win = self.win_probability_
         if 0 < win < 1:
-            half = special.ndtri((1 + level) / 2) * self.se_ / (win * (1 - win))
+            half = critical_value(level) * self.se_ / (win * (1 - win))
             low, high = special.expit(special.logit(win) + np.array([-half, half]))
         return Estimates(estimands={"win_probability": Estimate(win, self.se_, low, high, self.p_)})

@@ -1,11 +1,11 @@
 """Means over replicates, with their standard errors and intervals."""
 
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
 from ordbench._arrays import Array, Floats
+from ordbench.links import critical_value
 
 ROUNDING = 1e-12  # scores that differ by less than this are equal
 
@@ -76,14 +76,9 @@ def interval(found: Average, level: float, family: int | Array = 1) -> Interval:
     return Interval(mean, se, mean - half, mean + half, p, found.used, found.df)
 
 
-def normal_quantile(level: float) -> float:
-    """Give the multiple of a standard error that makes a two-sided interval."""
-    return NormalDist().inv_cdf((1 + level) / 2)
-
-
 def wilson(share: Floats, count: Floats, level: float) -> tuple[Floats, Floats]:
     """Give Wilson's interval for a share."""
-    z = normal_quantile(level)
+    z = critical_value(level)
     middle = share + z**2 / (2 * count)
     half = z * np.sqrt(share * (1 - share) / count + (z / (2 * count)) ** 2)
     return (middle - half) / (1 + z**2 / count), (middle + half) / (1 + z**2 / count)

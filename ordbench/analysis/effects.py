@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ordbench._arrays import Floats
-from ordbench.analysis.averages import interval, normal_quantile, wilson
+from ordbench.analysis.averages import interval, wilson
 from ordbench.analysis.estimates import (
     SLOPE,
     diverged,
@@ -22,6 +22,7 @@ from ordbench.analysis.pooling import FEW_FEATURES, SLOPES, Measure, mean_of_mea
 from ordbench.analysis.power import kinds, rejections, tested
 from ordbench.analysis.recovery import true_values
 from ordbench.analysis.scenarios import KEYS, Scenario, deciding_metric, keys, scenarios
+from ordbench.links import critical_value
 from ordbench.stored import CellFits, Parameters, StoredStudy
 
 NULL_SLOPES = "null slopes"
@@ -149,7 +150,7 @@ def values(study: StoredStudy, found: list[Effect], measure: str) -> list[Value]
     for each in found:
         if measure in each.measures:
             value, mcse, used = each.measures[measure]
-            half = normal_quantile(level) * mcse
+            half = critical_value(level) * mcse
             limits: Floats = np.array([value - half, value + half])
             if measure in SHARES and not each.pooled:
                 limits = np.array(wilson(np.array(value), np.array(used), level))

@@ -5,10 +5,10 @@ import re
 import numpy as np
 
 from ordbench._arrays import Array, Floats
-from ordbench.analysis.averages import normal_quantile
 from ordbench.analysis.frames import Frame, Rows, frame
 from ordbench.analysis.scenarios import KEYS, completed, keys
 from ordbench.exceptions import unknown
+from ordbench.links import critical_value
 from ordbench.status import DIVERGED, NOT_CONVERGED, NOT_REPORTED, REASONS
 from ordbench.stored import CellFits, Parameters, StoredStudy
 
@@ -46,7 +46,7 @@ def limits(found: Parameters, level: float) -> tuple[Floats, Floats]:
     """Give each fit's interval: the method's own where it gave one, and otherwise Wald's."""
     given = ~np.isnan(found.low) & ~np.isnan(found.high)
     with np.errstate(invalid="ignore"):
-        half = usable(found, normal_quantile(level) * found.se)
+        half = usable(found, critical_value(level) * found.se)
         low = np.where(given, own(found, found.low), found.estimate - half)
         high = np.where(given, own(found, found.high), found.estimate + half)
     return low, high

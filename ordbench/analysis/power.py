@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ordbench._arrays import Array, Floats
-from ordbench.analysis.averages import ROUNDING, normal_quantile, wilson
+from ordbench.analysis.averages import ROUNDING, wilson
 from ordbench.analysis.estimates import (
     diverged,
     features,
@@ -18,6 +18,7 @@ from ordbench.analysis.estimates import (
 from ordbench.analysis.frames import Frame, Rows, frame
 from ordbench.analysis.recovery import true_values
 from ordbench.analysis.scenarios import KEYS, attempted, keys
+from ordbench.links import critical_value
 from ordbench.stored import CellFits, Parameters, StoredStudy
 
 POWER, TYPE_I_ERROR, UNKNOWN = "power", "type I error", "rejection rate"
@@ -50,7 +51,7 @@ def rejections(study: StoredStudy, cell: CellFits, found: Parameters) -> Floats:
         outside = own(found, np.maximum(found.low - null, null - found.high))
     return np.select(
         [~np.isnan(p), ~np.isnan(z), ~np.isnan(outside)],
-        [p <= significance(study), z >= normal_quantile(study.settings["level"]), outside > 0],
+        [p <= significance(study), z >= critical_value(study.settings["level"]), outside > 0],
         np.nan,
     )
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ordbench._arrays import Array, Floats
-from ordbench.analysis.averages import normal_quantile
+from ordbench.links import critical_value
 
 CLEAR_RISE = 4  # standard errors in its slope; with fewer, a line cannot place the answer
 POOR_FIT = 0.01  # the p-value below which the counts are taken to stray from the line
@@ -96,7 +96,7 @@ def _line(counts: Counts, centre: float, target: float, level: float) -> Line | 
     # A test on few counts gains power in steps. Finney's heterogeneity factor allows for that.
     pearson, df = (counts.tried * (observed - share) ** 2 / (share - share**2)).sum(), len(X) - 2
     strays = df and special.chdtrc(df, pearson) < POOR_FIT
-    V = covariance * normal_quantile(level) ** 2 * (pearson / df if strays else 1)
+    V = covariance * critical_value(level) ** 2 * (pearson / df if strays else 1)
     a, b, c = slope**2 - V[1, 1], gap * slope - V[0, 1], gap**2 - V[0, 0]
     ends = (-b + np.array([-1, 1]) * np.sqrt(b**2 - a * c)) / a if a > 0 else X[[0, -1], 1]
     low, high = centre * (1 + ends).clip(0) ** 2

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ordbench.analysis.averages import normal_quantile, wilson
+from ordbench.analysis.averages import wilson
 from ordbench.analysis.estimates import features, of_interest, subset
 from ordbench.analysis.frames import Frame, Rows, frame
 from ordbench.analysis.power import TYPE_I_ERROR, kinds, rejections, tested
 from ordbench.analysis.power_curves import Counts, Line, crossing, fitted_line
 from ordbench.analysis.scenarios import attempted, completed
+from ordbench.links import critical_value
 from ordbench.stored import CellFits, StoredStudy
 
 FOUND, CAPPED, NULL = "found", "capped", "null is true"
@@ -198,7 +199,7 @@ class Search:
     def _further(self) -> int | None:
         """Guess a size beyond those tried, as if the test were a z test."""
         end, normal = -1 if self._centre else 0, NormalDist()
-        n, z = int(self.counts.sizes[end]), normal_quantile(self.limits.level)
+        n, z = int(self.counts.sizes[end]), critical_value(self.limits.level)
         signal = max(z + normal.inv_cdf(self.counts.shares[end]), 0.1)
         factor = (max(z + normal.inv_cdf(self.limits.power), 0.1) / signal) ** 2
         if self._centre:

@@ -6,7 +6,6 @@ The margins are wide: they catch a wrong sign, scale or name, and leave bias to 
 from dataclasses import replace
 
 import numpy as np
-from scipy import special
 
 from ordbench import status
 from ordbench._arrays import Floats
@@ -18,7 +17,7 @@ from ordbench.harness.fitting.contract import checked_parameters
 from ordbench.harness.fitting.estimates import pack_estimates
 from ordbench.harness.storage.parameters import read_parameters
 from ordbench.inference.families import FAMILIES
-from ordbench.links import LINKS
+from ordbench.links import LINKS, critical_value
 from ordbench.stored import Parameters
 
 LARGE = 5_000
@@ -153,7 +152,7 @@ def _check_errors(one: Parameters) -> None:
         raise InvalidOutput(f"{one.names} lies outside its own interval")
     # A truth that follows the sample, as a sample's own mean effect does, is no part of the error.
     spread = np.std(one.estimate - np.nan_to_num(one.truth), ddof=1)
-    from_interval = (one.high - one.low) / (2 * special.ndtri(0.5 + LEVEL / 2))
+    from_interval = (one.high - one.low) / (2 * critical_value(LEVEL))
     for what, errors in (("standard error", one.se), ("interval", from_interval)):
         stated = np.median(errors)
         if np.isfinite(stated) and (stated > 2 * spread + 1e-12 or stated < spread / 2 - 1e-12):

@@ -15,11 +15,11 @@ from ordbench._kernel import kernel
 from ordbench.estimators import diagnoses
 from ordbench.estimators.fitting.solution import Solution
 from ordbench.estimators.inputs import check_features, check_weights, require_finite
-from ordbench.estimators.labels import encode_labels
+from ordbench.estimators.labels import accumulated, by_label, encode_labels
 from ordbench.estimators.parameters import check_parameters
 from ordbench.estimators.prediction import predict
+from ordbench.links import critical_value
 from ordbench.status import OK
-from ordbench.validation import number, require
 
 TRACE = {"rows": int, "objective": float, "step": float, "decrement": float}
 TRACE |= {"gradient_passes": int, "hessian_passes": int}
@@ -41,11 +41,11 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> Floats:
         """Give each class's probability, in columns that follow `classes_`."""
-        return self._by_label(self._by_rank(X))
+        return by_label(self._by_rank(X), self.classes_, self.order_)
 
     def predict_cumulative(self, X: Any) -> Floats:
         """Give P(y <= k) for every class k of `order_` but the last."""
-        return self._accumulated(self._by_rank(X))
+        return accumulated(self._by_rank(X))
 
     def predict(self, X: Any) -> Array:
         """Give the most probable class, or the median class, as `decision` says."""
@@ -58,10 +58,10 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         Where slopes are log odds ratios, `odds_ratio`, `odds_low` and `odds_high` follow.
         """
         check_is_fitted(self)
-        require("level", level, number(0, 1, ends=False))
+        critical = critical_value(level)
         index, estimate, se, log_odds = self._parameters()
         with np.errstate(all="ignore"):  # what diverged has an infinite odds ratio
-            z, half = estimate / se, special.ndtri(0.5 + level / 2) * se
+            z, half = estimate / se, critical * se
             columns = {"estimate": estimate, "se": se, "z": z, "p": 2 * special.ndtr(-np.abs(z))}
             columns |= {"low": estimate - half, "high": estimate + half}
             ratios = {"odds_ratio": "estimate", "odds_low": "low", "odds_high": "high"}
@@ -165,15 +165,6 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
             require_finite(X, self)
             raise ValueError("X holds values so large that their scores overflow")
         return probabilities
-
-    def _by_label(self, by_rank: Floats) -> Floats:
-        if self.order_ is self.classes_:
-            return by_rank
-        return by_rank.take(np.argsort(self.order_), axis=1)
-
-    @staticmethod
-    def _accumulated(by_rank: Floats) -> Floats:
-        return np.minimum(by_rank[:, :-1].cumsum(axis=1), 1.0)
 
     def _direction(self) -> str | None:
         """Say which of two text labels is the higher, since the alphabet may have decided."""

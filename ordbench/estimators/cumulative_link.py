@@ -30,7 +30,7 @@ class CumulativeLink(LinkModel):
     tol : float
         Stop when no parameter's step moves the latent score by more than this.
     max_iter : int
-        The most Newton steps to take.
+        The most Newton steps to take. A wide fit may take 50 cheaper steps for each.
     order : list, optional
         The labels, lowest first. Needed for three or more text labels.
     decision : {"mode", "median"}

@@ -1,6 +1,7 @@
 """Tells the caller how a fit ended: by warnings, and by the reasons for missing estimates."""
 
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -40,7 +41,7 @@ def warn(
         return f" (at {listing([name for name, _ in hit], MOST_PARTS)})", labels
 
     if dropped := [slope_columns[j] for j in solutions[-1].dropped]:
-        whole = all(dropped.count(j) == slope_columns.count(j) for j in set(dropped))
+        whole = Counter(dropped).items() <= Counter(slope_columns).items()
         template = (
             f"rank deficiency: {{columns}} left out{'' if whole else ' of some slopes'}, with "
             "coefficient 0, as constant or collinear with earlier columns"

@@ -122,3 +122,13 @@ def _places(classes: Array, order: Any) -> list[int]:
             )
         raise ValueError(message)
     return [place[label] for label in classes.tolist()]
+
+
+def by_label(by_rank: Floats, classes: Array, order: Array) -> Floats:
+    """Put columns that follow the scale into the order of the sorted `classes`."""
+    return by_rank if order is classes else by_rank.take(np.argsort(order), axis=1)
+
+
+def accumulated(by_rank: Floats) -> Floats:
+    """Give P(y <= k) for every class but the last."""
+    return np.minimum(by_rank[:, :-1].cumsum(axis=1), 1.0)

@@ -16,6 +16,7 @@ from ordbench.estimators.fitting import routes
 from ordbench.estimators.fitting.limits import MAX_SLOPES
 from ordbench.estimators.fitting.solution import Settings
 from ordbench.estimators.inputs import check_groups, check_offset
+from ordbench.estimators.labels import accumulated, by_label
 from ordbench.estimators.layout import Layout, choose_columns
 from ordbench.estimators.parameters import check_combination
 
@@ -79,11 +80,11 @@ class LinkModel(OrdinalClassifier):
 
     def predict_proba(self, X: Any, offset: Any = None) -> Floats:
         """Give each class's probability, in columns that follow `classes_`."""
-        return self._by_label(self._by_rank(X, offset))
+        return by_label(self._by_rank(X, offset), self.classes_, self.order_)
 
     def predict_cumulative(self, X: Any, offset: Any = None) -> Floats:
         """Give P(y <= k) for every class k of `order_` but the last."""
-        return self._accumulated(self._by_rank(X, offset))
+        return accumulated(self._by_rank(X, offset))
 
     def predict(self, X: Any, offset: Any = None) -> Array:
         """Give the most probable class, or the median class, as `decision` says."""
@@ -231,7 +232,7 @@ class LinkModel(OrdinalClassifier):
         elif len(self._solution.coef) > MAX_SLOPES:
             reason = f"it has more than {MAX_SLOPES:,} slopes"
         elif np.isnan(self.cutpoints_se_).all():
-            reason = "it did not converge"
+            reason = "it reached no finite optimum"
         else:
             reason = "with so many classes it needs `groups`, such as range(len(X))"
         return Unavailable(f"this fit has no covariance matrix: {reason}")

@@ -2,6 +2,7 @@
 
 import contextlib
 import faulthandler
+import importlib
 import random
 import warnings
 from collections.abc import Iterator
@@ -12,10 +13,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ordbench.exceptions import FitWarning, Skip, UsageError, unknown
+from ordbench.harness.execution.processes import start_server
 from ordbench.harness.fitting.fitter import Fitter
 from ordbench.harness.fitting.outcomes import names_for
 from ordbench.harness.fitting.replicate import all_rows
 from ordbench.harness.planning.planner import make_plan
+from ordbench.harness.preload import PRELOAD
 from ordbench.harness.storage.codec import unpack_floats
 from ordbench.harness.study.job import Fit, Job
 from ordbench.harness.study.settings import make_study
@@ -26,6 +29,9 @@ from ordbench.stored import StoredStudy
 
 def job_of(study: StoredStudy, folder: Path, dataset: str, method: str) -> Job:
     """Plan one method and data set of a stored study again, and warn if either has changed."""
+    start_server(PRELOAD)
+    for module in PRELOAD:  # the fit will need them here, and planning must wait for the server's
+        importlib.import_module(module)
     settings = dict(study.settings)
     settings["plugins"] = [each for each in settings["plugins"] if each in (dataset, method)]
     settings["tune"] = {

@@ -16,7 +16,8 @@ from ordbench.estimators.link_model import LinkModel
 from ordbench.estimators.matrices import column
 from ordbench.inference.gradients import Columns, DeltaMethod
 from ordbench.inference.products import find_products
-from ordbench.inference.validity import critical_value, require_unpenalised
+from ordbench.inference.validity import require_unpenalised
+from ordbench.links import critical_value
 
 # A central difference over this much of the score is right to about eight digits.
 SCORE_STEP = 1e-4

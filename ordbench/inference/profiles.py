@@ -14,7 +14,8 @@ from ordbench.estimators.fitting import routes
 from ordbench.estimators.layout import choose_columns
 from ordbench.estimators.link_model import LinkModel
 from ordbench.estimators.matrices import dense
-from ordbench.inference.validity import critical_value, require_likelihood, training_rows
+from ordbench.inference.validity import require_likelihood, training_rows
+from ordbench.links import critical_value
 
 # A refit that stops at this step misses the log-likelihood by about its square for each row.
 REFIT_TOLERANCE = 1e-6

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from scipy import special
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
@@ -14,7 +13,6 @@ from ordbench.estimators.labels import encode_labels
 from ordbench.estimators.link_model import LinkModel
 from ordbench.exceptions import listing
 from ordbench.status import NOT_CONVERGED
-from ordbench.validation import number, require
 
 # Log-likelihoods that differ by less than this, plus this share of their size, are equal.
 ABSOLUTE_ROUNDING, RELATIVE_ROUNDING = 1e-6, 1e-9
@@ -22,11 +20,6 @@ ABSOLUTE_ROUNDING, RELATIVE_ROUNDING = 1e-6, 1e-9
 
 def rounding(loglik: float) -> float:
     return ABSOLUTE_ROUNDING + RELATIVE_ROUNDING * abs(loglik)
-
-
-def critical_value(level: float) -> float:
-    """Give the number of standard errors in half of an interval."""
-    return float(special.ndtri(0.5 + require("level", level, number(0, 1, ends=False)) / 2))
 
 
 def require_unpenalised(model: Any, function: str) -> None:

@@ -1,4 +1,4 @@
-# What Python sees of a fit: where it starts, which columns it leaves out, and its results.
+# What Python sees of a fit: how it is run, which columns it leaves out, and its results.
 #
 # Parameters live in the kernel on the scale of the centred, scaled columns, as one vector
 # `theta`. They cross to Python on the caller's scale.
@@ -12,13 +12,6 @@ cdef double LOOSEST_TOLERANCE = 1e-4
 cdef double COLLINEAR = 1e-12
 cdef double SUSPECT_PIVOT = 1e-9  # the Hessian's weights can raise such a pivot a thousandfold
 
-cdef int LOCATION_ITERATIONS = 2
-cdef int SAMPLE_ITERATIONS = 12  # enough, unless the sample is separated
-cdef double SAMPLE_RIDGE = 0.05  # in sampled rows; it holds slopes that the sample separates
-# A sample's Hessian is worth keeping if a new one is costly, and if the sample saw every column.
-cdef double WORTH_KEEPING = 1.5  # in gradient passes
-cdef double SAMPLE_PIVOT = 1e-3
-cdef double SAMPLE_INFORMATION = 10  # for each slope; about 50 sampled rows give this much
 cdef double REFIT_CONTRACTION = 0.1  # a guess, which the first step replaces by a measurement
 
 cdef Py_ssize_t FULL_SANDWICH = 20  # for more cutpoints, their covariances would slow the fit
@@ -80,12 +73,12 @@ cdef class Model(Arena):
         """
         cdef Goal goal = self.goal(tol, max_iter, finite, standard_errors)
         cdef int outcome
-        self.begin(goal, start)
+        begin_fit(self, goal, start)
         outcome = self.iterate()
         if outcome == SINGULAR:
             goal.singular_below = self.newton.goal.singular_below = -INFINITY
             if self.drop_aliased():
-                self.begin(goal, None if start is None else self.estimates())
+                begin_fit(self, goal, None if start is None else self.estimates())
             else:  # the search used the sums
                 self.objective.evaluate(self.newton.theta, HESSIAN)
             outcome = self.iterate()
@@ -93,7 +86,7 @@ cdef class Model(Arena):
 
     def approach(self, double tol, int max_iter, start=None):
         """Go towards a minimum, at any tolerance and with no diagnosis. Return if it settled."""
-        self.begin(Goal(tol, max_iter, True, False, -INFINITY), start)
+        begin_fit(self, Goal(tol, max_iter, True, False, -INFINITY), start)
         return self.iterate() == CONVERGED
 
     def confirmed(self, int most_steps):
@@ -141,86 +134,6 @@ cdef class Model(Arena):
         with nogil:
             outcome = self.newton.iterate()
         return outcome
-
-    # Starting points.
-
-    cdef int begin(self, Goal goal, start) except -1:
-        fill(self.newton.unit, self.n_slopes, 1.0)
-        if start is not None:
-            self.place(*start)
-        elif self.rows.sample is not None and self.family.start_from_sample:
-            if self.begin_from_sample(goal):
-                return 0
-            self.null_model(self.newton.theta)
-        else:
-            self.null_model(self.newton.theta)
-            if self.design.scale.n:
-                self.fit_location(goal)
-        with nogil:
-            self.newton.begin(goal)
-        return 0
-
-    cdef int fit_location(self, Goal goal) except -1:
-        """Take a few steps at a fixed scale, on which zero slopes give almost no information."""
-        cdef Py_ssize_t first = self.design.first_scale, n = self.design.scale.n
-        cdef bytes dropped = self.system.dropped[first:first + n]
-        memset(self.system.dropped + first, True, n)
-        with nogil:
-            self.newton.begin(
-                Goal(goal.tol, min(LOCATION_ITERATIONS, goal.max_iter), True, False, -INFINITY)
-            )
-            self.newton.iterate()
-        memcpy(self.system.dropped + first, <const char*> dropped, n)
-        return 0
-
-    cdef int null_model(self, double* theta) except -1:
-        """Zero slopes, and cutpoints that match the classes' shares."""
-        cdef double* class_weight = self.doubles(self.m + 1)
-        cdef Py_ssize_t k
-        for k in range(self.rows.n_classes):
-            class_weight[self.target[k]] += self.rows.class_weight[k]
-        fill(theta, self.n_slopes, 0.0)
-        self.family.start(class_weight, theta + self.n_slopes)
-        for k in range(self.m):
-            theta[self.n_slopes + k] += self.rows.mean_offset
-        return 0
-
-    cdef int begin_from_sample(self, Goal goal) except -1:
-        """Begin at a rough fit to the sample. Return False if the other rows contradict it."""
-        cdef Objective objective = Objective(
-            self.family.over(self.rows.sample), self.penalty, self.rows
-        )
-        cdef Newton rough = Newton(objective, self.system)
-        cdef double row_weight = self.rows.total_weight / objective.n_rows, null_value
-        cdef double sampling_error = sqrt((self.n_slopes + 1.0) / objective.n_rows)
-        objective.sample_ridge = SAMPLE_RIDGE * row_weight
-        self.null_model(rough.theta)
-        with nogil:
-            rough.begin(
-                Goal(sampling_error, SAMPLE_ITERATIONS, True, goal.final_hessian, -INFINITY)
-            )
-            null_value = objective.value
-            rough.iterate()
-            memcpy(self.newton.theta, rough.theta, rough.n_parameters * sizeof(double))
-            memcpy(self.newton.unit, rough.unit, rough.n_parameters * sizeof(double))
-            memcpy(self.newton.trace, rough.trace, rough.n_traced * sizeof(Record))
-            self.newton.n_traced = rough.n_traced
-            # The sample's Hessian is off by about twice the sampling error.
-            if 2 * sampling_error < SLOWEST_CONTRACTION and self.sample_hessian_serves(row_weight):
-                self.newton.begin_factorised(goal, 2 * sampling_error, False)
-            else:
-                self.newton.begin(goal)
-        return self.objective.value < null_value
-
-    cdef bint sample_hessian_serves(self, double row_weight) noexcept nogil:
-        cdef Py_ssize_t j
-        for j in range(self.n_slopes):
-            if self.system.inverse_diagonal[j] ** 2 * SAMPLE_INFORMATION * row_weight > 1:
-                return False
-        return (
-            self.objective.hessian_cost > WORTH_KEEPING
-            and self.system.smallest_pivot > SAMPLE_PIVOT
-        )
 
     def place(self, const double[:] slopes, const double[:] cutpoints):
         """Set the parameters."""

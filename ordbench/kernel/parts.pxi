@@ -20,6 +20,7 @@ include "penalties.pxi"
 include "elastic_net.pxi"
 include "orthant.pxi"
 include "model.pxi"
+include "starts.pxi"
 include "probabilities.pxi"
 include "inputs.pxi"
 

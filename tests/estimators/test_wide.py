@@ -176,6 +176,21 @@ def test_too_few_rows_for_the_columns_separate_completely():
         CumulativeLink(standard_errors=False).fit(*draw(9, n=400, p=300, classes=2))
 
 
+@pytest.mark.parametrize("repeats", [0, 5])
+def test_without_a_penalty_columns_beyond_the_rows_are_left_out(repeats):
+    X, y = draw(14, n=60, p=300)
+    X[:, 2] = 1
+    X, y = np.vstack([X, X[:repeats]]), np.append(y, y[:repeats])
+    with (
+        pytest.warns(CollinearityWarning, match="columns x2, x60, x61, .* and 231 more left out"),
+        pytest.warns(SeparationWarning, match="^complete"),
+    ):
+        model = CumulativeLink().fit(X, y)
+    assert np.flatnonzero(model.coef_).tolist() == [0, 1, *range(3, 60)]
+    assert (model.predict(X) == y).all()
+    assert model.summary().se.isna().all()
+
+
 def test_a_ridge_lifts_the_limit_on_columns_and_few_rows_still_give_errors():
     X, y = draw(10, n=50, p=6_000, classes=2)
     model = CumulativeLink(alpha=5.0).fit(X, y)

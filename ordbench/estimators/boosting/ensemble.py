@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from ordbench._arrays import Array, Floats
+from ordbench._arrays import Array, Floats, Matrix
 from ordbench.estimators.boosting.stacking import Copies, Start, choose_cutpoints, sample_copies
 from ordbench.estimators.boosting.stopping import HeldOut, stop_early
 from ordbench.estimators.boosting.trees import Grower, Trees
@@ -19,7 +19,7 @@ from ordbench.estimators.splines.additive import (
     fit_ridge_logit,
     probabilities,
 )
-from ordbench.estimators.splines.columns import Columns, Matrix
+from ordbench.estimators.splines.columns import Columns
 from ordbench.estimators.splines.rows import Rows, folds
 
 MANY_ROWS = 100_000  # beyond this, the additive model is fitted to a sample, and folds are fewer

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ordbench._arrays import Floats
+from ordbench._arrays import Floats, Matrix
 from ordbench._cores import available_cores
 from ordbench.estimators.boosting.ensemble import fit_ensemble
 from ordbench.estimators.boosting.trees import load_lightgbm
 from ordbench.estimators.splines.base import TableClassifier
-from ordbench.estimators.splines.columns import Columns, Matrix
+from ordbench.estimators.splines.columns import Columns
 from ordbench.estimators.splines.rows import Rows
 from ordbench.validation import require, satisfying
 

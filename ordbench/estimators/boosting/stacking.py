@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse, special
 
-from ordbench._arrays import Array, Floats
-from ordbench.estimators.splines.columns import Columns, Matrix
+from ordbench._arrays import Array, Floats, Matrix
+from ordbench.estimators.splines.columns import Columns
 from ordbench.estimators.splines.rows import Rows
 
 MAX_CUTPOINTS = 16

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ordbench._arrays import Array, Floats
+from ordbench._arrays import Array, Floats, Matrix
 from ordbench.estimators.boosting.stacking import (
     Copies,
     Start,
@@ -14,7 +14,7 @@ from ordbench.estimators.boosting.stacking import (
     sample_copies,
     stack,
 )
-from ordbench.estimators.splines.columns import Columns, Matrix
+from ordbench.estimators.splines.columns import Columns
 from ordbench.estimators.splines.rows import Rows
 from ordbench.exceptions import Skip
 

@@ -24,7 +24,7 @@ ROUGH_TOLERANCE = 1e-4  # from here one Hessian finishes the fit
 SHORT_STEPS = 0.1  # Newton's step from the same point may be several times as long
 
 
-class Attempt(NamedTuple):
+class Progress(NamedTuple):
     model: kernel.Model
     final: bool  # if not, its estimates are only a start
     settled: bool
@@ -47,13 +47,13 @@ def most_steps(settings: Settings) -> int:
     return min(STEPS_PER_ITERATION * settings.max_iter, 2**30)
 
 
-def attempt(
+def advance(
     rows: kernel.Rows,
     target: Sequence[int],
     settings: Settings,
     start: Start | None,
     reducible: bool,
-) -> Attempt | None:
+) -> Progress | None:
     """Fit without a Hessian, if that pays. If `reducible`, the alternative is the row space."""
     m = max(target)
     cost = hessian_cost(rows, m, settings)
@@ -75,4 +75,4 @@ def attempt(
     model = kernel.Model(rows, target, settings.family, settings.link, *options)
     outcome = model.fit(settings.tol if alone else tol, most, start, rows.offset is not None, False)
     settled = bool(alone) and outcome == "converged" and model.confirmed(most)
-    return Attempt(model, settled or only_way, settled)
+    return Progress(model, settled or only_way, settled)

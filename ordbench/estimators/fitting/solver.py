@@ -1,42 +1,31 @@
-"""Runs the kernel on one model, and works out how the fit ended."""
+"""Fits one model by the route that suits its shape and conditioning."""
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from ordbench._kernel import kernel
 from ordbench.estimators.fitting import (
     conditioning,
     firth,
     hessian_free,
-    nonparallel,
     row_space,
-    separation,
     starts,
 )
+from ordbench.estimators.fitting.attempts import best_attempt
 from ordbench.estimators.fitting.covariance import model_covariance, robust_covariance
-from ordbench.estimators.fitting.penalties import penalty
 from ordbench.estimators.fitting.solution import Divergence, Settings, Solution, Start
 from ordbench.estimators.matrices import take_columns
 from ordbench.status import NOT_CONVERGED, OK, SEPARATED
 
-# Cauchy tails need margins about this much wider than logistic ones to be as sure.
-CAUCHY_STRETCH = 1e3
 # A standard error's relative error is about 1e-16 over the smallest relative pivot. Estimates
 # bear far worse, since each step corrects the last.
 ACCURATE_PIVOT = 1e-7
 USABLE_PIVOT = 1e-11
+SPARE_COLUMNS = 30  # in case some of the leading ones are constant or collinear
 MOST_CHANGES_OF_BASIS = 4  # each gains up to 16 digits
-# A scale model's parameter has no estimate if its standard error is this many latent units.
-UNBOUNDED_ERROR = 1e3
-
-
-class _Attempt(NamedTuple):
-    model: kernel.Model
-    settled: bool  # whether the parameters that have a limit have reached it
-    divergence: Divergence | None = None
 
 
 def solve(
@@ -55,6 +44,8 @@ def solve(
 def _by_cheapest(
     rows: kernel.Rows, target: Sequence[int], settings: Settings, start: Start | None
 ) -> Solution:
+    if saturated := _by_leading_columns(rows, target, settings):
+        return saturated
     m = max(target)
     reducible, trace, first = row_space.applies(rows, m, settings), b"", None
     # The row space is the way to standard errors, and to a non-convex optimum that is confirmed.
@@ -64,7 +55,7 @@ def _by_cheapest(
             start = row_space.estimate(rows, m, tighter, partial(_estimates, target))
         elif start is None and settings.link == "cauchit":
             start = starts.for_cauchit(rows, target, settings, None)
-        if first := hessian_free.attempt(rows, target, settings, start, reducible):
+        if first := hessian_free.advance(rows, target, settings, start, reducible):
             start, trace = first.model.estimates(), first.model.trace
     if first and first.final:
         plain = settings._replace(standard_errors=False)
@@ -77,6 +68,27 @@ def _by_cheapest(
     return solution._replace(trace=trace + solution.trace)
 
 
+def _by_leading_columns(
+    rows: kernel.Rows, target: Sequence[int], settings: Settings
+) -> Solution | None:
+    """Fit the first columns alone, if they span all the rows and no penalty keeps the others.
+
+    Those are then collinear, and the classes completely separated.
+    """
+    width = rows.n + SPARE_COLUMNS
+    plain = not (settings.alpha or settings.firth or rows.n_nonparallel or rows.n_scale)
+    if not plain or rows.p < 1.25 * width:
+        return None
+    shape = rows.ranks, rows.n_classes, rows.weights, rows.offset
+    leading = kernel.make_rows(take_columns(rows.X, slice(width)), *shape)
+    solution = _by_newton(leading, target, settings._replace(standard_errors=False), None)
+    if width - len(solution.dropped) < rows.n - 1:
+        return None
+    places = sparse.block_diag([sparse.eye_array(rows.p, width), sparse.eye_array(max(target))])
+    solution = solution._replace(dropped=[*solution.dropped, *range(width, rows.p)])
+    return solution.transformed(places @ np.concatenate(solution[:2]), places)
+
+
 def _estimates(target: Sequence[int], rows: kernel.Rows, settings: Settings) -> Start:
     return solve(rows, target, settings)[:2]
 
@@ -84,7 +96,7 @@ def _estimates(target: Sequence[int], rows: kernel.Rows, settings: Settings) -> 
 def _by_newton(
     rows: kernel.Rows, target: Sequence[int], settings: Settings, start: Start | None
 ) -> Solution:
-    attempt = _best_attempt(rows, target, settings, None, start)
+    attempt = best_attempt(rows, target, settings, None, start)
     dropped, basis = attempt.model.dropped, None
     enough = ACCURATE_PIVOT if settings.standard_errors or settings.firth else USABLE_PIVOT
     for _ in range(MOST_CHANGES_OF_BASIS):
@@ -102,7 +114,7 @@ def _by_newton(
             break
         rows, change = conditioning.change_basis(rows, model, columns, settings.penalize_cutpoints)
         basis = change if basis is None else basis @ change
-        attempt = _best_attempt(rows, target, settings, basis, None)
+        attempt = best_attempt(rows, target, settings, basis, None)
     if attempt.model.smallest_pivot < USABLE_PIVOT and not attempt.divergence:
         attempt = attempt._replace(settled=False)
 
@@ -139,107 +151,3 @@ def describe(
     if with_errors and settings.robust:
         return solution.with_covariance(robust_covariance(rows, model, settings.groups))
     return solution
-
-
-def _best_attempt(
-    rows: kernel.Rows, target: Sequence[int], settings: Settings, basis: Any, first: Start | None
-) -> _Attempt:
-    link, alpha = settings.link, settings.alpha
-
-    def run(start: Start | None = None, finite: bool = False) -> tuple[kernel.Model, str]:
-        strength = penalty(rows, max(target), settings, basis) if alpha else None
-        model = kernel.Model(rows, target, settings.family, link, strength)
-        # Offsets alone can classify every row rightly, which then proves no separation.
-        finite = finite or rows.offset is not None
-        limits = settings.tol, 0 if settings.firth else settings.max_iter
-        return model, model.fit(*limits, start, finite, settings.standard_errors or settings.firth)
-
-    if settings.firth:  # the kernel only finds the start, the rank and the conditioning
-        return _Attempt(run()[0], True)
-
-    if link == "cauchit" and first is None:
-        first = starts.for_cauchit(rows, target, settings, basis)
-    model, outcome = run(first)
-    # Separation does not depend on the link, and cauchit only crawls along its flat tails.
-    logit = None
-    if link == "cauchit" and outcome != "converged" and not alpha:
-        logit = _fit_logit(rows, target, settings.family)
-        if logit[2] == "perfect":
-            coef, cutpoints = logit[1].estimates()
-            coef = np.append(coef, np.zeros(rows.n_scale))
-            model, outcome = run((CAUCHY_STRETCH * coef, CAUCHY_STRETCH * cutpoints))
-    if outcome != "converged" and not alpha:
-        if not rows.n_scale and _shows_separation(rows, settings, outcome):
-            logit = rows, model, outcome
-        divergence = _diagnose(rows, target, settings.family, logit)
-        if rows.n_scale:
-            divergence = _with_scale(rows, model, outcome, divergence)
-        if divergence:
-            return _Attempt(model, outcome != "unfinished", divergence)
-
-    best = _Attempt(model, outcome == "converged")
-    if outcome == "flat":  # the optimum is finite but nearly flat, or an outlier hides it
-        for start in (model.estimates(), starts.without_outliers(rows, target, settings, basis)):
-            model, outcome = run(start, finite=True)
-            to_beat = best.model.penalised_loglik
-            margin = 1e-11 * abs(to_beat) * (1 if best.settled else -1)
-            if outcome != "unfinished" and not model.penalised_loglik < to_beat + margin:
-                best = _Attempt(model, True)
-    return best
-
-
-_Logit = tuple[kernel.Rows, kernel.Model, str]
-
-
-def _shows_separation(rows: kernel.Rows, settings: Settings, outcome: str) -> bool:
-    """Say whether a fit's own margins serve to diagnose it."""
-    return outcome == "perfect" or (
-        outcome == "flat"
-        and settings.link == "logit"
-        and rows.offset is None
-        and (rows.n_nonparallel > 0 or settings.family in ("cumulative", "stacked"))
-    )
-
-
-def _fit_logit(rows: kernel.Rows, target: Sequence[int], family: str) -> _Logit:
-    """Fit the simplest model that the same directions separate.
-
-    Offsets and scale change no such direction. With parallel slopes, neither does the family.
-    """
-    if rows.n_scale or rows.offset is not None:
-        located = take_columns(rows.X, slice(rows.p - rows.n_scale))
-        rows = kernel.make_rows(
-            located, rows.ranks, rows.n_classes, rows.weights, None, rows.n_nonparallel
-        )
-    model = kernel.Model(rows, target, family if rows.n_nonparallel else "cumulative", "logit")
-    return rows, model, model.fit(1e-6, 200)
-
-
-def _diagnose(
-    rows: kernel.Rows, target: Sequence[int], family: str, logit: _Logit | None
-) -> Divergence | None:
-    rows, model, outcome = logit or _fit_logit(rows, target, family)
-    if rows.n_nonparallel:
-        return nonparallel.diagnose(rows, family, model, outcome)
-    return separation.diagnose(rows, target, model, outcome)
-
-
-def _with_scale(
-    rows: kernel.Rows, model: kernel.Model, outcome: str, located: Divergence | None
-) -> Divergence | None:
-    """Add what diverges through the scale, which no linear programme can find."""
-    slopes, cutpoints = model.standard_errors()
-    centre, scale = rows.units
-    columns = conditioning.slope_columns(rows, len(cutpoints))
-    limit = UNBOUNDED_ERROR if outcome != "unfinished" else np.inf
-    unbounded = slopes * scale[columns] > limit
-    loose = cutpoints > limit * (1 + np.abs(centre / scale).sum())
-    if outcome == "perfect":
-        unbounded[:], loose[:] = True, True
-    if located:
-        unbounded[: len(located.slopes)] |= located.slopes
-        loose |= located.cutpoints
-    if not unbounded.any():
-        return None
-    blamed = located.columns if located else np.flatnonzero(unbounded).tolist()
-    return Divergence(unbounded, loose, blamed, outcome == "perfect")

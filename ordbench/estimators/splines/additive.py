@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from ordbench._arrays import Array, Floats
+from ordbench._arrays import Array, Floats, Matrix
 from ordbench.estimators.cumulative_link import CumulativeLink
 from ordbench.estimators.splines import smoothness
-from ordbench.estimators.splines.columns import MAX_DENSE, Columns, Matrix
+from ordbench.estimators.splines.columns import MAX_DENSE, Columns
 from ordbench.estimators.splines.ridge import RidgeScore, fit_ridge
 from ordbench.estimators.splines.rows import Rows
 from ordbench.estimators.splines.terms import Curve, Line, Term, category_terms, numeric_terms

@@ -11,12 +11,12 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import ThreadpoolController
 
-from ordbench._arrays import Array, Floats
+from ordbench._arrays import Array, Floats, Matrix
 from ordbench._kernel import kernel
 from ordbench.estimators.inputs import check_offset, check_weights, sorted_codes
-from ordbench.estimators.labels import encode_labels
+from ordbench.estimators.labels import accumulated, by_label, encode_labels
 from ordbench.estimators.parameters import check_parameters
-from ordbench.estimators.splines.columns import Columns, Matrix, check_table
+from ordbench.estimators.splines.columns import Columns, check_table
 from ordbench.estimators.splines.rows import Rows, merge_repeats
 
 PIECE = 1 << 20  # probabilities and features held at once while predicting
@@ -82,12 +82,11 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any, offset: Any = None) -> Floats:
         """Give each class's probability, in columns that follow `classes_`."""
-        return np.concatenate(list(self._pieces(X, offset))).take(np.argsort(self.order_), axis=1)
+        return by_label(np.concatenate(list(self._pieces(X, offset))), self.classes_, self.order_)
 
     def predict_cumulative(self, X: Any, offset: Any = None) -> Floats:
         """Give P(y <= k) for every class k of `order_` but the last."""
-        pieces = [piece[:, :-1].cumsum(axis=1) for piece in self._pieces(X, offset)]
-        return np.minimum(np.concatenate(pieces), 1.0)
+        return np.concatenate([accumulated(piece) for piece in self._pieces(X, offset)])
 
     def predict(self, X: Any, offset: Any = None) -> Array:
         """Give the most probable class, or the median class, as `decision` says."""

@@ -8,10 +8,9 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils.validation import check_array
 
-from ordbench._arrays import Floats
+from ordbench._arrays import Floats, Matrix
 
-Matrix = Any  # a float array, or a CSR array with more than MAX_DENSE columns
-MAX_DENSE = 400
+MAX_DENSE = 400  # a sparse matrix with no more columns is made dense
 MAX_PLAIN_LABELS = 50  # a text column with more distinct values is also read word by word
 MAX_WORDS = 300  # for each such column
 MIN_WORD_TEXTS = 3

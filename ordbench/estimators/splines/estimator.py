@@ -7,10 +7,10 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
-from ordbench._arrays import Floats
+from ordbench._arrays import Floats, Matrix
 from ordbench.estimators.splines.additive import fit_additive, probabilities
 from ordbench.estimators.splines.base import TableClassifier
-from ordbench.estimators.splines.columns import Columns, Matrix
+from ordbench.estimators.splines.columns import Columns
 from ordbench.estimators.splines.rows import Rows
 from ordbench.exceptions import unknown
 

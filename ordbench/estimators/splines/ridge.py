@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from ordbench._arrays import Array, Floats
-from ordbench.estimators.splines.columns import Matrix
+from ordbench._arrays import Array, Floats, Matrix
 from ordbench.estimators.splines.rows import Rows, folds
 
 N_FOLDS = 5

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ordbench._arrays import Array, Floats
-from ordbench.estimators.splines.columns import Matrix
+from ordbench._arrays import Array, Floats, Matrix
 
 # Repeats count as copies of one row when this share of them agree on the class...
 COPY_AGREEMENT = 0.9

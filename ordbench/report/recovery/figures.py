@@ -4,12 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from ordbench.analysis.averages import normal_quantile
 from ordbench.analysis.direction import angles
 from ordbench.analysis.pooling import CUTPOINTS, pooled
 from ordbench.analysis.recovery import measures, with_truth
 from ordbench.analysis.scenarios import Scenario, completed, largest, scenarios
 from ordbench.analysis.wording import percent
+from ordbench.links import critical_value
 from ordbench.report.canvas import DASHED, DOTTED, panels, short
 from ordbench.report.content import FEW_DATASETS, Figure, Plot
 from ordbench.report.curves import Point, against_size, by, legend_of
@@ -50,7 +50,7 @@ def plots(study: StoredStudy) -> dict[str, Plot]:
 
 def _rmse(study: StoredStudy) -> Figure:
     """Draw each data set's first group of parameters, or with few data sets, all but cutpoints."""
-    z, points = normal_quantile(study.settings["level"]), []
+    z, points = critical_value(study.settings["level"]), []
     first: dict[str, str] = {}
     every = len(study.datasets) <= FEW_DATASETS
     for each in scenarios(study):
@@ -74,7 +74,7 @@ def _rmse(study: StoredStudy) -> Figure:
 
 
 def _direction(study: StoredStudy) -> Figure:
-    z, points = normal_quantile(study.settings["level"]), []
+    z, points = critical_value(study.settings["level"]), []
     for cell in study.cells:
         if has_direction(cell) and (row := angles(study, cell)):
             value, half = row["angle"], z * row["angle_mcse"]
@@ -95,7 +95,7 @@ def _bias_and_coverage(scenario: Scenario) -> Figure:
     for (method, rows), own in zip(found.items(), names, strict=True):
         y, look = (places[-1] + 1.6 if places else 0) + np.arange(len(own)), legend[method]
         value = {key: each[:most] for key, each in rows.items() if isinstance(each, np.ndarray)}
-        half = normal_quantile(level) * value["bias_mcse"]
+        half = critical_value(level) * value["bias_mcse"]
         bias.hlines(y, value["bias"] - half, value["bias"] + half, color=look["color"])
         bias.plot(value["bias"], y, linestyle="none", **look)
         coverage.hlines(y, value["coverage_low"], value["coverage_high"], color=look["color"])
