@@ -1,6 +1,6 @@
 """Times ordbench beside its peers, in one run.
 
-    uv run --group peers python benchmarks/peers/compare.py [fit] [wide] [predict] [forms]
+    uv run --group peers python benchmarks/peers/compare.py [fit] [predict] [forms]
 
 Each time is the best of several calls, from the public call to its return. A peer gets
 its default tolerance and the better of one or all BLAS threads. "off" is the largest
@@ -11,7 +11,6 @@ import os
 import sys
 import time
 import warnings
-from functools import partial
 
 # These slow a current OpenBLAS down, and must go before NumPy loads it.
 os.environ.pop("OPENBLAS_CORETYPE", None)
@@ -20,23 +19,16 @@ os.environ.pop("OPENBLAS_L2_SIZE", None)
 import numpy as np
 import pandas as pd
 from glum import GeneralizedLinearRegressor
-from scipy import sparse, stats
+from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from skordinal.classifiers import POM
+from tables import NOISE, draw
 from threadpoolctl import threadpool_limits
 
 import ordbench
 
 SHAPES = [(1_000, 2, 4), (10_000, 10, 5), (100_000, 20, 5)]
-NOISE = {"logit": stats.logistic, "probit": stats.norm, "cloglog": stats.gumbel_l}
 SOLVERS = ("lbfgs", "newton-cholesky")
-
-
-def draw(n, p, classes, link="logit"):
-    rng = np.random.default_rng([n, p, classes])
-    X = np.sqrt(0.7) * rng.normal(size=(n, p)) + np.sqrt(0.3) * rng.normal(size=(n, 1))
-    latent = X @ rng.normal(size=p) * 1.5 / np.sqrt(p) + NOISE[link].rvs(size=n, random_state=rng)
-    return X, np.searchsorted(np.quantile(latent, np.arange(1, classes) / classes), latent)
 
 
 def best_time(call, budget=0.15):
@@ -108,12 +100,12 @@ def stacked_logistic(X, y, solver):
     return logistic(matrix, (y > np.arange(m)[:, None]).ravel(), solver, False)[: X.shape[1]]
 
 
-def race_cumulative(shape, link="logit", **options):
+def race_cumulative(shape, link="logit"):
     X, y = draw(*shape, link)
     race(
-        f"`CumulativeLink` {link}" + ", no SEs" * bool(options),
+        f"`CumulativeLink` {link}",
         shape,
-        lambda: ordbench.CumulativeLink(link, **options).fit(X, y),
+        lambda: ordbench.CumulativeLink(link).fit(X, y),
         {"POM": lambda: POM(link=link).fit(X, y).coef_},
         lambda model: optimum(X, y, model.coef_, model.cutpoints_, link),
     )
@@ -174,19 +166,6 @@ def fit():
         race_stacked(shape)
 
 
-def wide():
-    """Without standard errors. Under a ridge, "off" is measured from our fit with a Hessian."""
-    for shape in [(45_000, 210, 5), (5_000, 300, 5)]:
-        race_cumulative(shape, standard_errors=False)
-    for shape in [(2_000, 1_500, 5), (300, 4_000, 5)]:
-        X, y = draw(*shape)
-        model = ordbench.CumulativeLink(alpha=10, standard_errors=False)
-        exact = ordbench.CumulativeLink(alpha=10).fit(X, y).coef_
-        peers = {"POM": lambda X=X, y=y: POM(alpha=10).fit(X, y).coef_}
-        call = "`CumulativeLink` logit, alpha 10, no SEs"
-        race(call, shape, partial(model.fit, X, y), peers, lambda _, exact=exact: exact)
-
-
 def predict():
     X, y = draw(1_000_000, 10, 5)
     ours, theirs = (model.fit(X[:5000], y[:5000]) for model in (ordbench.CumulativeLink(), POM()))
@@ -226,6 +205,6 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     print("| call | rows × features, classes | ms | peer | ms | ratio | off: ours / peer |")
     print("|---|---|--:|---|--:|--:|---|")
-    parts = {part.__name__: part for part in (fit, wide, predict, forms)}
+    parts = {part.__name__: part for part in (fit, predict, forms)}
     for part in sys.argv[1:] or parts:
         parts[part]()

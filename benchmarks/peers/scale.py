@@ -13,7 +13,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import psutil
-from compare import best_time, draw
+from compare import best_time
+from tables import draw
 
 import ordbench
 from ordbench.data.loading import load_table

@@ -5,7 +5,7 @@
 R needs ordinal, VGAM, brglm2, glmnet and mgcv; RSCRIPT names its Rscript. Everything runs on one
 thread, and each time is the best of a few calls. A peer is stopped once it has taken 12 times
 as long as ordbench, or sooner if that is over ten seconds; "≥" marks this. "Off" is the largest
-difference between the answers.
+difference between the answers. A cell that a slow peer loses by 12 times is drawn only once.
 """
 
 import argparse
@@ -32,9 +32,10 @@ from tables import make
 TABLES = """
     50x1x2 60x3x4 700x6x3 30000x7x6 400000x3x9 10000000x2x3
     3000x40x4 9000x140x3 12000x650x5 600x900x4 150x5000x3 4000x90x5:chain
-    40000x5x60 60000x8x1000 20000x90x5:dummies 2000x6x4:separated 8000x12x5:quasi
+    40000x5x60 9000x3x1000 20000x90x5:dummies 2000x6x4:separated 8000x12x5:quasi
     20000x30000x4:words 30000x600x3:words
 """
+CLEAR_WIN = 12  # a ratio
 SHORTEST_WAIT, LONGEST_WAIT = 1, 10  # seconds
 R_SCRIPT = Path(__file__).resolve().with_suffix(".R")
 
@@ -91,7 +92,7 @@ def race(call, table):
     if (sides := CALLS[call](table)) is None:
         return None
     ours, answer = min(repeated(sides.ours))
-    limit = max(SHORTEST_WAIT, min(12 * ours, LONGEST_WAIT), 2 * ours)
+    limit = max(SHORTEST_WAIT, min(CLEAR_WIN * ours, LONGEST_WAIT), 2 * ours)
     best = None
     for name, peer in sides.peers.items():
         results = (in_r if isinstance(peer, InR) else in_python)(peer, limit)
@@ -101,6 +102,16 @@ def race(call, table):
                 best = ours, name, seconds, not results, abs(theirs - answer)
                 limit = min(limit, 2 * seconds + 0.2)
     return best
+
+
+def races(call, tables):
+    """Yield each draw's race, unless the first is won by so much that no other could matter."""
+    for table in tables:
+        if (run := race(call, table)) is None:
+            return
+        yield run
+        if run[2] >= CLEAR_WIN * run[0] and run[2] >= SHORTEST_WAIT / 2:
+            return
 
 
 def show(*cells):
@@ -114,7 +125,7 @@ def sweep(calls, names, draws):
     for name in names:
         tables = [make(name, seed) for seed in range(draws)]
         for call in calls:
-            if runs := [run for table in tables if (run := race(call, table))]:
+            if runs := list(races(call, tables)):
                 ours, peers, theirs, stopped, off = map(np.array, zip(*runs, strict=True))
                 ratios, mark = theirs / ours, "≥" if stopped.any() else ""
                 times = [f"{np.median(each) * 1e3:,.2f}" for each in (ours, theirs)]

@@ -5,6 +5,7 @@ from libc.math cimport copysign
 
 cdef int SWEEPS_PER_ROUND = 20  # of coordinate descent, before an exact solve is worth trying
 cdef int MOST_ROUNDS = 50
+cdef double ROUND_NANOSECONDS = 2e7  # by the kernel's estimate, for one round's exact solves
 # A sweep that gains this share of the first one's gain ends the descent. The step then has
 # about three digits, and Newton's next steps supply the rest.
 cdef double LAST_SWEEP_GAIN = 1e-8
@@ -68,7 +69,7 @@ cdef class ProximalSystem(System):
         return 0
 
     cdef int solve(self, const double* theta, const double* gradient, double* step) except -1 nogil:
-        cdef double first
+        cdef double first, spent
         cdef int sweep
         self.reduce(gradient, self.residual)
         fill(step, self.n_slopes, 0.0)
@@ -78,7 +79,9 @@ cdef class ProximalSystem(System):
                 break
             if sweep % SWEEPS_PER_ROUND == 0:
                 with gil:
-                    self.solve_active(theta, step)
+                    spent = 0
+                    while spent < ROUND_NANOSECONDS and self.solve_active(theta, step, &spent):
+                        pass
         self.solve_cutpoints(gradient, step)
         return 0
 
@@ -101,8 +104,8 @@ cdef class ProximalSystem(System):
                 self.move(j, to, step)
         return gain
 
-    cdef int solve_active(self, const double* theta, double* step) except -1:
-        """Head for the exact minimum over the slopes that are not 0, until one changes sign.
+    cdef int solve_active(self, const double* theta, double* step, double* spent) except -1:
+        """Head for the exact minimum over the slopes that are not 0. Return if one hit 0 first.
 
         Coordinate descent alone is slow where columns are strongly correlated.
         """
@@ -134,4 +137,5 @@ cdef class ProximalSystem(System):
         for a in range(0 if part.weak else n):
             j = active[a]
             self.move(j, -theta[j] if a == stop else step[j] + length * direction[a], step)
-        return 0
+        spent[0] += factorising_cost(n)
+        return stop >= 0 and not part.weak

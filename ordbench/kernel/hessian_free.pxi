@@ -1,5 +1,6 @@
 # Steps by limited-memory BFGS (Nocedal and Wright, 7.2), for models whose Hessian costs many
-# passes. It starts from a preconditioner that has the right size, and so is never rescaled.
+# passes. Its preconditioner has the right size but for a few stiff directions, which the pairs
+# learn. So it is scaled down only once they are too few to hold those.
 
 cdef enum:
     FEWEST_PAIRS = 8
@@ -135,6 +136,8 @@ cdef class HessianFreeSystem(System):
             share[i] = pair.inverse_product * dot(pair.move, v, n)
             add_scaled(-share[i], pair.change, n, v)
         self.precondition(v)
+        if self.n_pairs == self.most_pairs:
+            rescale(1 / max(self.pairs[self.n_pairs - 1].stiffness, 1.0), n, v)
         for i in range(self.n_pairs):
             pair = &self.pairs[i]
             add_scaled(share[i] - pair.inverse_product * dot(pair.change, v, n), pair.move, n, v)
@@ -142,7 +145,7 @@ cdef class HessianFreeSystem(System):
     cdef void remember(self, const double* theta, const double* gradient) noexcept nogil:
         """Keep the pair that led here, if it is convex. If there was no move, start afresh."""
         cdef Py_ssize_t j, n = self.n_parameters
-        cdef double product, squares = 0
+        cdef double product
         if self.n_pairs == self.most_pairs:
             self.forget_one()
         cdef Pair* pair = &self.pairs[self.n_pairs]
@@ -150,9 +153,10 @@ cdef class HessianFreeSystem(System):
             pair.move[j], pair.change[j] = theta[j] - self.last[j], gradient[j] - self.last[n + j]
         for j in range(self.n_slopes):
             pair.change[j] = pair.change[j] if pair.move[j] else 0  # a slope that is held at 0
-            squares += (pair.change[j] * self.inverse_diagonal[j]) ** 2
+        memcpy(self.last, pair.change, n * sizeof(double))  # which is free until it is next set
+        self.precondition(self.last)
         product = dot(pair.move, pair.change, n)
-        pair.inverse_product, pair.stiffness = 1 / product, squares / product
+        pair.inverse_product, pair.stiffness = 1 / product, dot(self.last, pair.change, n) / product
         self.n_pairs = self.n_pairs + (product > LEAST_PIVOT) if product else 0
 
     cdef void forget_one(self) noexcept nogil:

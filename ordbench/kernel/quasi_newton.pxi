@@ -7,6 +7,8 @@ cdef double WEAKEST_RIDGE = 1e-6  # as a share of the curvature; a weaker one's 
 cdef double TIGHTEST_TOLERANCE = 1e-11  # changes of the gradient are noise not far below it
 cdef double STALE_AFTER = 0.3  # the change of the scores that calls for a new preconditioner
 cdef double UNSETTLED_STEP = 1e-3  # so long a step that gains nothing shows an exponential tail
+cdef double RUNAWAY_STEP = 1e3  # and so does this, once the first steps have found the scale
+cdef int FIRST_STEPS = 5
 cdef double SHORTEST_RETRY = 0.02
 
 # The second run starts where the scores have moved by SCATTER. It must come back to within RETURN
@@ -63,6 +65,8 @@ cdef class QuasiNewton(Newton):
         elif s.size <= self.goal.tol and (not self.bounded or self.bound_is_small()):
             return CONVERGED
         if s.size > UNSETTLED_STEP and s.decrement <= self.negligible():
+            return FLAT
+        if s.size > RUNAWAY_STEP and s.n_iter > FIRST_STEPS and not self.goal.finite:
             return FLAT
         return UNFINISHED if s.n_iter >= self.goal.max_iter else RUNNING
 

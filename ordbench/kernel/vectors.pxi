@@ -103,6 +103,12 @@ cdef inline void add_scaled(
         out[i] += factor * x[i]
 
 
+cdef inline void rescale(double factor, Py_ssize_t n, Out out) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        out[i] *= factor
+
+
 cdef inline void multiply(
     const double* x, const double* y, Py_ssize_t n, Out out
 ) noexcept nogil:

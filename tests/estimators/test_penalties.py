@@ -101,6 +101,17 @@ def test_a_path_holds_the_separate_fits(model):
         assert (path.iloc[:2, :6] != 0).any(axis=1).tolist() == [False, True]
 
 
+def test_a_lasso_converges_on_smooth_spectra():
+    rng, grid = np.random.default_rng(0), np.linspace(0, 1, 100)
+    amounts = rng.normal(size=(200, 12)) * 0.4 ** np.arange(12)
+    X = amounts @ np.cos(np.arange(12)[:, None] * grid * np.pi) + 1e-5 * rng.normal(size=(200, 100))
+    y = amounts[:, 4] / amounts[:, 4].std() + 0.3 * rng.logistic(size=200) > 0
+    model = ordbench.NewtonLogistic(alpha=0.01, l1_ratio=1.0).fit(X, y)
+    pull, active = (y - model.predict_proba(X)[:, 1]) @ X / 0.01, model.coef_ != 0
+    np.testing.assert_allclose(pull[active], np.sign(model.coef_[active]), atol=1e-5)
+    assert np.abs(pull).max() < 1 + 1e-5
+
+
 @pytest.mark.parametrize("l1_ratio", [0.0, 0.5])
 def test_auto_depends_on_no_unit_row_order_or_spelling_of_weights(l1_ratio):
     X, y = draw(4, n=120, p=10)

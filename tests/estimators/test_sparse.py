@@ -156,7 +156,6 @@ def test_a_ridge_on_many_words_is_scikit_learns(model, classes):
     found = model(alpha=1.0).fit(X, y)
     slopes = exact.coef_[0] if classes == 2 else np.diff(exact.coef_, axis=0)
     np.testing.assert_allclose(found.coef_, slopes, atol=1e-7)
-    assert np.isnan(found.coef_se_).all()
     with pytest.raises(ValueError, match="more than 5,000 slopes"):
         found.covariance()
 
@@ -171,6 +170,16 @@ def test_an_l1_penalty_meets_its_conditions_with_thousands_of_slopes(l1_ratio):
     np.testing.assert_allclose(pull[active], np.sign(coef[active]), atol=2e-5)
     assert np.abs(pull[~active]).max() < 1 + 2e-5
     assert abs(residuals.sum()) < 1e-6
+
+
+@pytest.mark.parametrize("model", [CumulativeLink(), StackedBias(), Multinomial()], ids=repr)
+def test_empty_columns_change_nothing_however_many(model):
+    X, y = words(11, 400, 150, 3)
+    hashed = sparse.csr_array((X.data, X.indices * 1_000, X.indptr), (400, 150_000))
+    expected, found = (clone(model).set_params(alpha=2.0).fit(each, y) for each in (X, hashed))
+    np.testing.assert_allclose(found.coef_[..., ::1_000], expected.coef_, atol=1e-7)
+    np.testing.assert_allclose(found.coef_se_[..., ::1_000], expected.coef_se_, 1e-6)
+    assert np.count_nonzero(found.coef_) == np.count_nonzero(expected.coef_)
 
 
 def test_a_column_in_large_units_does_not_spoil_a_ridge_on_many_words():

@@ -17,7 +17,7 @@ from ordbench.estimators.fitting.covariance import unpack
 from ordbench.estimators.matrices import dense, with_columns
 
 INFLATED = 1e5  # the variance inflation factor from which a column is recombined
-LEAST_EIGENVALUE = 1e-15  # of a correlation matrix; anything less is rounding error
+LEAST_EIGENVALUE = 4e-16  # of a correlation matrix, for each column; less is rounding error
 CANCELLED = 4 * np.finfo(float).eps  # a difference this small, relatively, is rounding error
 
 
@@ -36,9 +36,9 @@ def inflated_columns(rows: kernel.Rows, model: kernel.Model, ignored: Array | No
     factor = np.nan_to_num(hessian.cholesky[kept], posinf=0, neginf=0)
     factor /= np.abs(factor).max(axis=1, keepdims=True, initial=np.finfo(float).tiny)
     factor /= np.maximum(np.linalg.norm(factor, axis=1, keepdims=True), 1)
-    values, vectors = np.linalg.eigh(factor @ factor.T)
-    inflation = vectors**2 @ (1 / np.maximum(values, LEAST_EIGENVALUE))
-    columns = np.unique(slope_columns(rows, len(hessian.band))[kept[inflation > INFLATED]])
+    correlations = factor @ factor.T + len(kept) * LEAST_EIGENVALUE * np.eye(len(kept))
+    inflation = np.linalg.inv(correlations).diagonal()
+    columns = np.unique(slope_columns(rows, len(hessian.band))[kept[np.abs(inflation) > INFLATED]])
     return columns[columns < rows.p - rows.n_scale]
 
 

@@ -9,7 +9,8 @@ from ordbench.estimators.fitting.conditioning import slope_columns
 from ordbench.estimators.fitting.limits import MAX_SLOPES
 from ordbench.estimators.fitting.penalties import penalty
 from ordbench.estimators.fitting.solution import Settings, Solution, Start
-from ordbench.estimators.matrices import standardised, take_columns
+from ordbench.estimators.fitting.subsets import Subset
+from ordbench.estimators.matrices import standardised
 from ordbench.status import OK
 
 # Under an L1 penalty most slopes of a wide table stay 0, so only a working set of columns is
@@ -107,23 +108,17 @@ class Path:
 
     def _use(self, columns: Array) -> None:
         """Make some columns the working set."""
-        rows, self.columns = self.rows, columns
-        if len(columns) < rows.p:
-            q = int(np.count_nonzero(columns < rows.n_nonparallel))
-            X = take_columns(rows.X, columns)
-            rows = kernel.make_rows(X, rows.ranks, rows.n_classes, rows.weights, rows.offset, q)
-        self.working = rows
-        self.slopes = np.flatnonzero(np.isin(self.slope_columns, columns))
-        cost = hessian_free.hessian_cost(rows, self.m, self.settings)
-        self._make_model(
-            self.settings.l1_ratio > 0 and (len(self.slopes) > MAX_SLOPES or cost > COSTLY)
-        )
+        self.working = some = Subset(self.rows, self.m, columns)
+        self.columns, self.slopes = columns, some.slopes
+        cost = hessian_free.hessian_cost(some.rows, self.m, self.settings)
+        costly = len(self.slopes) > MAX_SLOPES or cost > COSTLY
+        self._make_model(costly and self.settings.l1_ratio > 0)
 
     def _make_model(self, free: bool) -> None:
-        settings = self.settings._replace(alpha=1.0, spread=self.spread[self.columns])
-        self.penalty, self.free, self.fitted = penalty(self.working, self.m, settings), free, False
+        rows, settings = self.working.rows, self.working.settings(self.settings._replace(alpha=1.0))
+        self.penalty, self.free, self.fitted = penalty(rows, self.m, settings), free, False
         model = settings.family, settings.link, self.penalty, free
-        self.model = kernel.Model(self.working, range(self.m + 1), *model)
+        self.model = kernel.Model(rows, range(self.m + 1), *model)
 
     def _start(self, slopes: Array | slice) -> Start | None:
         return (self.coef[slopes], self.cutpoints) if len(self.cutpoints) else None
@@ -164,6 +159,5 @@ def solve_l1(rows: kernel.Rows, settings: Settings) -> Solution:
     path = Path(rows, settings)
     converged = path.fit(settings.alpha)
     plain = settings._replace(standard_errors=False)
-    solution = solver.describe(rows, path.model, converged, None, plain)
-    # A constant column's slope is 0 like many another, and needs no warning.
-    return solution._replace(coef=path.coef, coef_se=path.coef * np.nan, dropped=[])
+    solution = path.working.widened(solver.describe(rows, path.model, converged, None, plain))
+    return solution._replace(dropped=[])  # a constant column's slope is 0 like many another

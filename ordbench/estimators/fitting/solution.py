@@ -64,7 +64,7 @@ class Solution(NamedTuple):
 
     def transformed(self, values: Floats, jacobian: Any) -> "Solution":
         """Express the solution in other parameters, given their derivatives by these."""
-        p, divergence, matrix = len(values) - len(self.cutpoints), self.divergence, self.matrix()
+        p, divergence, matrix = len(self.coef), self.divergence, self.matrix()
         if divergence:
             moved = abs(jacobian) @ np.concatenate(divergence[:2]) > 0
             divergence = divergence._replace(slopes=moved[:p], cutpoints=moved[p:])

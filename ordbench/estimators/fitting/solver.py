@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from scipy import sparse
 
 from ordbench._kernel import kernel
 from ordbench.estimators.fitting import (
@@ -16,8 +15,9 @@ from ordbench.estimators.fitting import (
 )
 from ordbench.estimators.fitting.attempts import best_attempt
 from ordbench.estimators.fitting.covariance import model_covariance, robust_covariance
+from ordbench.estimators.fitting.limits import MAX_SLOPES
 from ordbench.estimators.fitting.solution import Divergence, Settings, Solution, Start
-from ordbench.estimators.matrices import take_columns
+from ordbench.estimators.fitting.subsets import Subset
 from ordbench.status import NOT_CONVERGED, OK, SEPARATED
 
 # A standard error's relative error is about 1e-16 over the smallest relative pivot. Estimates
@@ -34,11 +34,15 @@ def solve(
     """Fit the model in which class k of `rows` has rank `target[k]`."""
     n_slopes = rows.p + (max(target) - 1) * rows.n_nonparallel
     route = _by_newton if n_slopes < hessian_free.FEWEST_SLOPES else _by_cheapest
-    solution = route(rows, target, settings, start)
+    if not settings.alpha or isinstance(rows.X, np.ndarray):
+        return route(rows, target, settings, start)
     # A sparse table has empty columns as a matter of course, and a penalty makes their slopes 0.
-    if settings.alpha and not isinstance(rows.X, np.ndarray):
-        return solution._replace(dropped=[])
-    return solution
+    used = np.flatnonzero(np.bincount(rows.X.indices, minlength=rows.p))
+    if n_slopes <= MAX_SLOPES or len(used) > rows.p / 2:
+        return route(rows, target, settings, start)._replace(dropped=[])
+    some = Subset(rows, max(target), used)
+    narrowed = None if start is None else (start[0][some.slopes], start[1])
+    return some.widened(solve(some.rows, target, some.settings(settings), narrowed))
 
 
 def _by_cheapest(
@@ -79,14 +83,11 @@ def _by_leading_columns(
     plain = not (settings.alpha or settings.firth or rows.n_nonparallel or rows.n_scale)
     if not plain or rows.p < 1.25 * width:
         return None
-    shape = rows.ranks, rows.n_classes, rows.weights, rows.offset
-    leading = kernel.make_rows(take_columns(rows.X, slice(width)), *shape)
-    solution = _by_newton(leading, target, settings._replace(standard_errors=False), None)
+    some = Subset(rows, max(target), np.arange(width))
+    solution = _by_newton(some.rows, target, settings._replace(standard_errors=False), None)
     if width - len(solution.dropped) < rows.n - 1:
         return None
-    places = sparse.block_diag([sparse.eye_array(rows.p, width), sparse.eye_array(max(target))])
-    solution = solution._replace(dropped=[*solution.dropped, *range(width, rows.p)])
-    return solution.transformed(places @ np.concatenate(solution[:2]), places)
+    return some.widened(solution)._replace(dropped=[*solution.dropped, *range(width, rows.p)])
 
 
 def _estimates(target: Sequence[int], rows: kernel.Rows, settings: Settings) -> Start:
