@@ -68,7 +68,7 @@ def dense_race(n, p, alpha, seed):
 
 
 def dense():
-    """The errors are measured from the fit with standard errors, which ends on an exact Newton step."""
+    """Distances are from the fit with standard errors, which ends on an exact Newton step."""
     heads = "POM, default", "POM, `tol=1e-14`", "off: ours / default / tight"
     show("rows × columns, alpha", "ms", *heads, "SEs add, ms", "in BLAS's")
     print("|---|--:|--:|--:|---|--:|--:|")

@@ -291,6 +291,11 @@ cdef class Model(Arena):
         return self.newton.state.n_iter
 
     @property
+    def last_step(self):
+        """The most that it would move a score."""
+        return self.newton.state.size
+
+    @property
     def smallest_pivot(self):
         return self.system.smallest_pivot
 

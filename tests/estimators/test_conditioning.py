@@ -93,6 +93,6 @@ def test_nearly_collinear_columns_are_not_taken_for_a_diverging_scale(seed):
     exact = CumulativeLink(scale=[0]).fit(X, y)
     X[:, 2] = X[:, 1] + 1e-5 * X[:, 2]
     model = CumulativeLink(scale=[0]).fit(X, y)
-    assert model.status_ == "ok"
+    assert model.status_ == clone(model).set_params(standard_errors=False).fit(X, y).status_ == "ok"
     np.testing.assert_allclose(model.coef_se_[2] * 1e-5, exact.coef_se_[2], 1e-6)
     np.testing.assert_allclose(model.scale_coef_, exact.scale_coef_, 1e-6)

@@ -47,6 +47,8 @@ def best_attempt(
     if link == "cauchit" and first is None:
         first = starts.for_cauchit(rows, target, settings, basis)
     model, outcome = run(first)
+    if outcome == "unfinished" and first is not None and link != "cauchit":
+        model, outcome = run()  # the start may be to blame
     # Separation does not depend on the link, and cauchit only crawls along its flat tails.
     logit = None
     if link == "cauchit" and outcome != "converged" and not alpha:

@@ -21,6 +21,7 @@ HESSIANS_SAVED = 3  # a fit that takes longer than so many is left to Newton's m
 QR_PER_ROW = 0.7  # the cost of finding the row space
 STEPS_PER_ITERATION = 50  # of `max_iter`
 ROUGH_TOLERANCE = 1e-4  # from here one Hessian finishes the fit
+NEAR = 0.01  # a last step from which the point is a better start than zero slopes
 SHORT_STEPS = 0.1  # Newton's step from the same point may be several times as long
 
 
@@ -75,4 +76,6 @@ def advance(
     model = kernel.Model(rows, target, settings.family, settings.link, *options)
     outcome = model.fit(settings.tol if alone else tol, most, start, rows.offset is not None, False)
     settled = bool(alone) and outcome == "converged" and model.confirmed(most)
-    return Progress(model, settled or only_way, settled)
+    # Long steps may have led out along a tail, where a Hessian is singular and Newton's stall.
+    useful = only_way or outcome == "perfect" or model.last_step < NEAR
+    return Progress(model, settled or only_way, settled) if useful or settled else None

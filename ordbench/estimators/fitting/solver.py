@@ -108,6 +108,7 @@ def _by_newton(
             model = kernel.Model(rows, target, settings.family, settings.link)
             model.fit(settings.tol, 0)
             ignored = np.arange(len(divergence.slopes))[::-1] < rows.n_scale
+            enough = ACCURATE_PIVOT
         if model.smallest_pivot >= enough or (ignored is not None and ignored.all()):
             break
         columns = conditioning.inflated_columns(rows, model, ignored)
