@@ -6,12 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ordbench._kernel import kernel
-from ordbench.estimators.fitting import (
-    conditioning,
-    nonparallel,
-    separation,
-    starts,
-)
+from ordbench.estimators.fitting import conditioning, nonparallel, separation, starts
 from ordbench.estimators.fitting.penalties import penalty
 from ordbench.estimators.fitting.solution import Divergence, Settings, Start
 from ordbench.estimators.matrices import take_columns
@@ -31,6 +26,7 @@ class Attempt(NamedTuple):
 def best_attempt(
     rows: kernel.Rows, target: Sequence[int], settings: Settings, basis: Any, first: Start | None
 ) -> Attempt:
+    """`basis` takes the parameters of `rows` to the caller's, and `first` is a start to try."""
     link, alpha = settings.link, settings.alpha
 
     def run(start: Start | None = None, finite: bool = False) -> tuple[kernel.Model, str]:

@@ -6,13 +6,7 @@ from functools import partial
 import numpy as np
 
 from ordbench._kernel import kernel
-from ordbench.estimators.fitting import (
-    conditioning,
-    firth,
-    hessian_free,
-    row_space,
-    starts,
-)
+from ordbench.estimators.fitting import conditioning, firth, hessian_free, row_space, starts
 from ordbench.estimators.fitting.attempts import best_attempt
 from ordbench.estimators.fitting.covariance import model_covariance, robust_covariance
 from ordbench.estimators.fitting.limits import MAX_SLOPES

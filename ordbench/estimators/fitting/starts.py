@@ -89,9 +89,8 @@ class _Bulk:
         spread = np.where(high > low, (high - low) / 2, most - least)
         self.spread = np.where(spread > 0, spread, rows.units[1])  # in about standard deviations
         pieces = np.array_split(np.arange(len(weights)), 1 + len(weights) * rows.p // PIECE)
-        self.distance = np.concatenate(
-            [self._distances(dense(rows.X[piece]), centre) for piece in pieces]
-        ) * (weights > 0)
+        distances = [self._distances(dense(rows.X[piece]), centre) for piece in pieces]
+        self.distance = np.where(weights > 0, np.concatenate(distances), 0)
 
     def _distances(self, X: Array, centre: Floats) -> Floats:
         away = np.subtract(X.T, centre[:, None], order="C" if X.shape[1] < 32 else "F")
