@@ -34,6 +34,7 @@ COVERAGE_FLOOR = 0.02  # twice the Monte Carlo error, so that a stray replicate 
 COPIES_FLOOR = 0.1  # of X; below it, a few kilobytes would count as a change
 SEEDS = 400  # for coverage; a method that gives no estimates gets a tenth
 DATA = ("latent", "latent[noise=normal]")  # so that logit and probit each meet their own link
+KEPT_BYTES = 30_000_000  # glibc heeds blocks of up to 32 MiB
 SCHEDULER_STATISTICS = "/proc/thread-self/schedstat"  # Linux: nanoseconds run, and then queued
 
 
@@ -64,6 +65,14 @@ def one_thread() -> None:
     """Keep timings from depending on what else the machine's cores are doing."""
     os.environ.update(ONE_THREAD)
     threadpool_limits(1)
+
+
+def steady() -> None:
+    """Prepare this process to be timed: one thread, and a heap that is kept between calls."""
+    one_thread()
+    # glibc gives freed memory back to the system, or not, by the luck of the heap's layout, and
+    # fetching it again can double a fit's time. Once it has freed a large block, it keeps as much.
+    np.empty(KEPT_BYTES, np.uint8)
 
 
 def clock() -> float:
@@ -135,6 +144,7 @@ class Speed(_PerMethod, Timing):
 
     def setup(self, name: str) -> None:
         if not hasattr(self, "model"):  # asv sets up again before every sample
+            steady()
             super().setup(name)
             self.model = self.builder.build(0)
             self.model.fit(self.X, self.y)

@@ -12,7 +12,7 @@ class Kernel(tracking.Timing):
 
     def setup(self, rows):
         if not hasattr(self, "X"):
-            tracking.one_thread()
+            tracking.steady()
             self.X, self.y = tracking.sample(rows)
             self.cumulative = np.sort(np.random.default_rng(0).random((rows, 4)))
 

@@ -22,7 +22,7 @@ class Shape(tracking.Timing):
 
     def setup(self, *params):
         if not hasattr(self, "X"):  # asv sets up again before every sample
-            tracking.one_thread()
+            tracking.steady()
             rng = np.random.default_rng(0)
             self.X, score = self.draw(rng, *params)
             self.y = classes(score, rng)
@@ -93,7 +93,7 @@ class Inference(tracking.Timing):
 
     def setup(self, function):
         if not hasattr(self, "X"):
-            tracking.one_thread()
+            tracking.steady()
             self.X, self.y = tracking.sample(5_000)
             self.model = ordbench.CumulativeLink().fit(self.X, self.y)
 
