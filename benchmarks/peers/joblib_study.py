@@ -1,4 +1,4 @@
-"""The study that compare.py times `ordbench run` against, as one would write it by hand."""
+"""The study that studies.py times `ordbench run` against, as one would write it by hand."""
 
 import sys
 

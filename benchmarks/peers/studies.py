@@ -44,14 +44,15 @@ def race(study, replicates, options, name, peer, few):
 if __name__ == "__main__":
     print("| study | replicates | s | peer | s | median ratio | worst |")
     print("|---|--:|--:|---|--:|--:|--:|")
-    race(
-        "four methods, 1,000 rows, 2,000 test rows",
-        2_000,
-        ["--plugins=ovr,cumulative-binary,stacked-bias,newton-logistic", "--sizes=1000"],
-        "joblib script",
-        lambda count: [sys.executable, HERE / "joblib_study.py", count],
-        600,
-    )
+    for replicates in (2_000, 20_000):
+        race(
+            "four methods, 1,000 rows, 2,000 test rows",
+            replicates,
+            ["--plugins=ovr,cumulative-binary,stacked-bias,newton-logistic", "--sizes=1000"],
+            "joblib script",
+            lambda count: [sys.executable, HERE / "joblib_study.py", count],
+            600,
+        )
     for rscript in sys.argv[1:2]:
         race(
             "one method, 500 rows, seven classes, no test rows",

@@ -47,15 +47,18 @@ def for_cauchit(rows: kernel.Rows, target: Sequence[int], settings: Settings, ba
             found.append((model.penalised_loglik, model.estimates()))
         return settled
 
+    settled, outlying = climb(None), bool(bulk.distance.max() > OUTLYING)
+    if not (settled or settings.alpha or outlying):
+        logit = kernel.Model(rows, target, settings.family, "logit")
+        if logit.fit(ROUGH_TOLERANCE, 100, None, False, False) in ("perfect", "flat"):
+            return found[0][1]  # the classes are separated, so there is no maximum
     coef, cutpoints = bulk.fit(target, settings._replace(link="logit"), basis)
     stretch = np.repeat([4, 1], [len(coef) - rows.n_scale, rows.n_scale])
-    # Under separation no climb settles, and there is nothing to look for.
-    settled = list(map(climb, (None, (coef, cutpoints), (stretch * coef, 4 * cutpoints))))
+    settled |= climb((coef, cutpoints)) | climb((stretch * coef, 4 * cutpoints))
     heights = [height for height, _ in found]
-    doubtful = rows.n < FEW_ROWS * rows.p or max(heights) - min(heights) > APART
-    doubtful |= bool(bulk.distance.max() > OUTLYING)
+    doubtful = outlying or rows.n < FEW_ROWS * rows.p or max(heights) - min(heights) > APART
     small = rows.n * rows.p * (rows.p + 20) <= AXIS_BUDGETS[doubtful]
-    if small and any(settled) and rows.n > rows.p and not (rows.n_nonparallel or rows.n_scale):
+    if small and settled and rows.n > rows.p and not (rows.n_nonparallel or rows.n_scale):
         weights, axes = _weights(rows), np.diag(4 / bulk.spread)
         shares = np.bincount(np.take(target, rows.ranks), weights).cumsum()[:-1] / weights.sum()
         slopes = np.vstack([-coef, axes, -axes])
