@@ -142,7 +142,8 @@ def summarise(cells):
     print("|---|--:|--:|--:|---|---|")
     for call, some in [*cells.groupby("call", sort=False), ("all", cells)]:
         worst = some.loc[some.ratio.idxmin()]
-        ratios = f"{some.ratio.median():.0f}×", f"{worst.ratio:.1f}×"
+        median = some.ratio.median()
+        ratios = f"{median:.{int(median < 3)}f}×", f"{worst.ratio:.1f}×"
         show(call, str(len(some)), *ratios, worst.table, worst.peer)
 
 

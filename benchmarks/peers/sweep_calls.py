@@ -218,7 +218,8 @@ def boosting(table):
         return None
     peer = CatBoostClassifier(verbose=False, thread_count=1, allow_writing_files=False)
     ours = only_timed(ordbench.StackedBoosting(), *table[:2])
-    return Race(ours, {"CatBoost": only_timed(peer, *table[:2])})
+    X = sparse.csr_matrix(table.X) if sparse.issparse(table.X) else table.X
+    return Race(ours, {"CatBoost": only_timed(peer, X, table.y)})
 
 
 @call("predict_proba")

@@ -6,6 +6,7 @@ cdef double BOUND_SLACK = 10  # in tolerances; the ridge's bound is seldom less 
 cdef double WEAKEST_RIDGE = 1e-6  # as a share of the curvature; a weaker one's bound is too loose
 cdef double TIGHTEST_TOLERANCE = 1e-11  # changes of the gradient are noise not far below it
 cdef double STALE_AFTER = 0.3  # the change of the scores that calls for a new preconditioner
+cdef Py_ssize_t WIDE_BAND = 100  # so many coupled cutpoints make a new one cost more than it saves
 cdef double UNSETTLED_STEP = 1e-3  # so long a step that gains nothing shows an exponential tail
 cdef double RUNAWAY_STEP = 1e3  # and so does this, once the first steps have found the scale
 cdef int FIRST_STEPS = 5
@@ -88,6 +89,8 @@ cdef class QuasiNewton(Newton):
         return True
 
     cdef Pass next_pass(self) noexcept nogil:
+        if self.free.bandwidth > WIDE_BAND:
+            return GRADIENT
         self.drift += self.state.error
         if self.drift < STALE_AFTER or self.radius or self.state.n_iter == 0:  # it may be cut short
             return GRADIENT

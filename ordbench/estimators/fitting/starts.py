@@ -22,6 +22,7 @@ ROUGH_STEPS = {False: 30, True: 150}  # with a Hessian, and free of one
 AXIS_BUDGETS = 3e4, 5e6
 FEW_ROWS = 40  # for each column
 OUTLYING = 4.5  # in standard deviations of the bulk
+WILD = 100  # so far out, one row can flatten a logit fit as separation does
 APART = 0.01  # in log-likelihood
 
 
@@ -48,7 +49,7 @@ def for_cauchit(rows: kernel.Rows, target: Sequence[int], settings: Settings, ba
         return settled
 
     settled, outlying = climb(None), bool(bulk.distance.max() > OUTLYING)
-    if not (settled or settings.alpha or outlying):
+    if not (settled or settings.alpha or bulk.distance.max() > WILD):
         logit = kernel.Model(rows, target, settings.family, "logit")
         if logit.fit(ROUGH_TOLERANCE, 100, None, False, False) in ("perfect", "flat"):
             return found[0][1]  # the classes are separated, so there is no maximum
