@@ -7,6 +7,7 @@ from scipy import linalg, sparse
 
 from ordbench._arrays import Array, Floats
 from ordbench._kernel import kernel
+from ordbench.estimators.fitting.rows import row_weights
 from ordbench.estimators.matrices import dense, standardised
 
 Factors = tuple[tuple[int, int, int, int], bytes, bytes, tuple[bytes, int] | None]
@@ -96,7 +97,7 @@ def robust_covariance(rows: kernel.Rows, model: kernel.Model, groups: Array | No
     bread = _to_caller(hessian, slopes @ slopes.T, cutpoints @ cutpoints.T)
     p, size = len(slopes), len(bread)
     bread[:, p:] -= bread[:, :p] @ hessian.multiplier.T
-    weights = np.ones(len(scores)) if rows.weights is None else rows.weights
+    weights = row_weights(rows)
     used = np.flatnonzero(weights)
     meat = np.zeros((size, size))
     totals = np.zeros((0 if groups is None else groups.max() + 1, size))

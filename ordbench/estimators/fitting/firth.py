@@ -17,6 +17,7 @@ from scipy import linalg
 
 from ordbench._arrays import Array, Floats
 from ordbench._kernel import kernel
+from ordbench.estimators.fitting.rows import used_rows
 from ordbench.estimators.fitting.solution import Settings, Solution
 from ordbench.links import LINKS
 from ordbench.status import NOT_CONVERGED, OK
@@ -105,7 +106,7 @@ class _Equations:
     """The adjusted score equations, on the kernel's scale."""
 
     def __init__(self, rows: kernel.Rows, kept: Array, settings: Settings) -> None:
-        used = slice(None) if rows.weights is None else rows.weights > 0
+        used = used_rows(rows)
         centre, scale = (unit[kept, None] for unit in rows.units)
         self.Z = np.ascontiguousarray(rows.X[used].T[kept], np.float64)
         self.Z -= centre

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ordbench._kernel import kernel
 from ordbench.estimators.fitting.limits import MAX_SLOPES
 from ordbench.estimators.fitting.penalties import penalty
+from ordbench.estimators.fitting.rows import count_slopes
 from ordbench.estimators.fitting.solution import Settings, Start
 
 FEWEST_SLOPES = 48  # with fewer, no Hessian is costly
@@ -58,7 +59,7 @@ def advance(
     """Fit without a Hessian, if that pays. If `reducible`, the alternative is the row space."""
     m = max(target)
     cost = hessian_cost(rows, m, settings)
-    only_way = rows.p + (m - 1) * rows.n_nonparallel > MAX_SLOPES and not reducible
+    only_way = count_slopes(rows, m) > MAX_SLOPES and not reducible
     most = most_steps(settings)
     if not only_way:
         # Without a penalty, as many columns as rows are sure to be collinear.

@@ -8,6 +8,7 @@ from ordbench.estimators.fitting import hessian_free, solver
 from ordbench.estimators.fitting.conditioning import slope_columns
 from ordbench.estimators.fitting.limits import MAX_SLOPES
 from ordbench.estimators.fitting.penalties import penalty
+from ordbench.estimators.fitting.rows import row_weights
 from ordbench.estimators.fitting.solution import Settings, Solution, Start
 from ordbench.estimators.fitting.subsets import Subset
 from ordbench.estimators.matrices import standardised
@@ -33,7 +34,7 @@ ALL_ZERO = 1e30  # an alpha that leaves no slope
 def standard_deviations(rows: kernel.Rows) -> Floats:
     """Give each column's weighted standard deviation, or 1 where it is constant."""
     centre, scale = rows.units
-    weights = np.ones(len(rows.ranks)) if rows.weights is None else rows.weights
+    weights = row_weights(rows)
     used = np.flatnonzero(weights)
     moments = np.zeros((2, rows.p))
     for some in np.array_split(used, min(1 + rows.X.size // CHUNK, len(used))):

@@ -26,7 +26,8 @@ def penalty(rows: kernel.Rows, m: int, settings: Settings, basis: Any = None) ->
     if not alpha or not (unordered or settings.penalize_cutpoints or basis is not None):
         return kernel.Penalty(alpha, spread)
     if unordered and basis is None:
-        return kernel.CoupledPenalty(alpha, class_contrasts(m).T @ class_contrasts(m), spread)
+        classes = class_contrasts(m)
+        return kernel.CoupledPenalty(alpha, classes.T @ classes, spread)
 
     columns = slope_columns(rows, m)
     p = len(columns)

@@ -14,6 +14,7 @@ from ordbench._arrays import Floats
 from ordbench._kernel import kernel
 from ordbench.estimators.fitting.limits import MAX_SLOPES
 from ordbench.estimators.fitting.penalties import class_contrasts
+from ordbench.estimators.fitting.rows import count_slopes, used_rows
 from ordbench.estimators.fitting.solution import Settings, Solution, Start
 
 SLOPES_PER_ROW = 3  # with fewer, the basis costs more than the smaller Hessians save
@@ -31,7 +32,7 @@ def applies(rows: kernel.Rows, m: int, settings: Settings) -> bool:
         and q in (0, rows.p)
         and isinstance(rows.X, np.ndarray)  # the basis would be dense
         and n_sets * rows.n <= MAX_SLOPES
-        and n_sets * rows.p >= min(SLOPES_PER_ROW * rows.n, MAX_SLOPES + 1)
+        and count_slopes(rows, m) >= min(SLOPES_PER_ROW * rows.n, MAX_SLOPES + 1)
     )
 
 
@@ -45,8 +46,7 @@ def estimate(
     n_sets = m if rows.n_nonparallel else 1
     if PRODUCTS_PER_ROW * rows.n / n_sets + USUAL_PASSES * rows.n / rows.p > USUAL_PASSES:
         return None
-    used = slice(None) if rows.weights is None else rows.weights > 0
-    X = rows.X[used].astype(np.float64, copy=False)
+    X = rows.X[used_rows(rows)].astype(np.float64, copy=False)
     X = X if settings.spread is None else X / settings.spread
     with np.errstate(over="ignore", invalid="ignore"):
         products = X @ X.T
@@ -62,7 +62,7 @@ def estimate(
 def _reduced(rows: kernel.Rows, coordinates: Floats) -> kernel.Rows:
     """Give the same problem, with other columns for the rows that have weight."""
     Z = np.zeros((len(rows.ranks), rows.n))
-    Z[slice(None) if rows.weights is None else rows.weights > 0] = coordinates
+    Z[used_rows(rows)] = coordinates
     shape = rows.n_classes, rows.weights, rows.offset, rows.n if rows.n_nonparallel else 0
     return kernel.make_rows(Z, rows.ranks, *shape)
 
@@ -71,10 +71,9 @@ class RowSpace:
     """Holds the smaller problem, as `rows` and `settings`."""
 
     def __init__(self, rows: kernel.Rows, m: int, settings: Settings) -> None:
-        used = slice(None) if rows.weights is None else rows.weights > 0
         self.spread = np.ones(rows.p) if settings.spread is None else settings.spread
         self.constant = rows.constant_columns & (not settings.penalize_cutpoints)
-        X = rows.X[used] / self.spread
+        X = rows.X[used_rows(rows)] / self.spread
         X[:, self.constant] = 0
         # Householder's method keeps the digits of columns in small units if the largest go first.
         order = np.argsort(-np.abs(X).max(axis=0), kind="stable")

@@ -7,6 +7,7 @@ import numpy as np
 from ordbench._arrays import Array, Floats, Matrix
 from ordbench._kernel import kernel
 from ordbench.estimators.fitting.paths import Path
+from ordbench.estimators.fitting.rows import row_weights
 from ordbench.estimators.fitting.solution import Settings
 
 FOLDS = 5
@@ -23,7 +24,7 @@ def choose_alpha(rows: kernel.Rows, settings: Settings, predict: Predict) -> flo
     """Give the alpha of least held-out loss. `predict` takes X, slopes, cutpoints and offsets."""
     settings = settings._replace(tol=TOLERANCE, gradient_tol=GRADIENT_TOL, standard_errors=False)
     alphas = Path(rows, settings).alphas()
-    weights = np.ones(len(rows.ranks)) if rows.weights is None else rows.weights
+    weights = row_weights(rows)
     folds = []
     for held_out in _held_out_weights(rows, weights, settings):
         test = np.flatnonzero(held_out)

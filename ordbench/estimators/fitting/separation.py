@@ -14,6 +14,7 @@ from scipy import optimize, sparse
 
 from ordbench._arrays import Array, Floats
 from ordbench._kernel import kernel
+from ordbench.estimators.fitting.rows import used_rows
 from ordbench.estimators.fitting.solution import Divergence
 from ordbench.estimators.matrices import column, dense
 
@@ -47,7 +48,7 @@ def _complete(rows: kernel.Rows, target: Sequence[int], model: kernel.Model) -> 
     """Describe a fit that classifies every row rightly, so that nothing is finite."""
     coef, cutpoints = model.estimates()
     strongest = int(np.argmax(np.abs(coef) * rows.units[1]))
-    used = slice(None) if rows.weights is None else rows.weights > 0
+    used = used_rows(rows)
     values = column(rows.X, strongest)[used] * np.sign(coef[strongest])
     rank = np.take(target, rows.ranks[used])
     low, high = np.full((2, len(cutpoints) + 1), [[np.inf], [-np.inf]])

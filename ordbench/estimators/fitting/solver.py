@@ -10,6 +10,7 @@ from ordbench.estimators.fitting import conditioning, firth, hessian_free, row_s
 from ordbench.estimators.fitting.attempts import best_attempt
 from ordbench.estimators.fitting.covariance import model_covariance, robust_covariance
 from ordbench.estimators.fitting.limits import MAX_SLOPES
+from ordbench.estimators.fitting.rows import count_slopes
 from ordbench.estimators.fitting.solution import Divergence, Settings, Solution, Start
 from ordbench.estimators.fitting.subsets import Subset
 from ordbench.status import NOT_CONVERGED, OK, SEPARATED
@@ -26,7 +27,7 @@ def solve(
     rows: kernel.Rows, target: Sequence[int], settings: Settings, start: Start | None = None
 ) -> Solution:
     """Fit the model in which class k of `rows` has rank `target[k]`."""
-    n_slopes = rows.p + (max(target) - 1) * rows.n_nonparallel
+    n_slopes = count_slopes(rows, max(target))
     route = _by_newton if n_slopes < hessian_free.FEWEST_SLOPES else _by_cheapest
     if not settings.alpha or isinstance(rows.X, np.ndarray):
         return route(rows, target, settings, start)

@@ -9,6 +9,7 @@ from ordbench._arrays import Array, Floats
 from ordbench._kernel import kernel
 from ordbench.estimators.fitting import hessian_free
 from ordbench.estimators.fitting.penalties import penalty
+from ordbench.estimators.fitting.rows import row_weights
 from ordbench.estimators.fitting.solution import Settings, Start
 from ordbench.estimators.matrices import dense
 
@@ -60,7 +61,7 @@ def for_cauchit(rows: kernel.Rows, target: Sequence[int], settings: Settings, ba
     doubtful = outlying or rows.n < FEW_ROWS * rows.p or max(heights) - min(heights) > APART
     small = rows.n * rows.p * (rows.p + 20) <= AXIS_BUDGETS[doubtful]
     if small and settled and rows.n > rows.p and not (rows.n_nonparallel or rows.n_scale):
-        weights, axes = _weights(rows), np.diag(4 / bulk.spread)
+        weights, axes = row_weights(rows), np.diag(4 / bulk.spread)
         shares = np.bincount(np.take(target, rows.ranks), weights).cumsum()[:-1] / weights.sum()
         slopes = np.vstack([-coef, axes, -axes])
         levels = _quantiles(rows.X @ slopes.T, shares, weights).T + np.log(shares / (1 - shares))
@@ -85,7 +86,7 @@ class _Bulk:
 
     def __init__(self, rows: kernel.Rows) -> None:
         self.rows = rows = _thinned(rows)
-        weights = _weights(rows)
+        weights = row_weights(rows)
         step = rows.n // max(QUANTILE_VALUES // max(rows.p, 1), QUANTILE_ROWS)
         some = np.flatnonzero(weights)[:: max(step, 1)]
         shares = np.array([0.1601, 0.5001, 0.8399, 1e-9, 1 - 1e-9])  # rows tie at round numbers
@@ -103,7 +104,7 @@ class _Bulk:
 
     def fit(self, target: Sequence[int], settings: Settings, basis: Any) -> Start:
         trust = np.maximum((2 / np.maximum(self.distance, 2)) ** 4, 1e-280)
-        rows = _some(self.rows, slice(None), _weights(self.rows) * trust / trust.max())
+        rows = _some(self.rows, slice(None), row_weights(self.rows) * trust / trust.max())
         model, steps = _rough_model(rows, target, settings, basis)
         model.approach(ROUGH_TOLERANCE, steps // 2)
         return model.estimates()
@@ -123,10 +124,6 @@ def _some(rows: kernel.Rows, some: slice, weights: Floats | None) -> kernel.Rows
     roles = rows.n_nonparallel, rows.n_scale
     ranks = rows.ranks[some].copy()
     return kernel.make_rows(rows.X[some], ranks, rows.n_classes, weights, offset, *roles)
-
-
-def _weights(rows: kernel.Rows) -> Floats:
-    return np.ones(len(rows.ranks)) if rows.weights is None else rows.weights
 
 
 def _quantiles(values: Array, shares: Array, weights: Floats) -> Floats:
